@@ -1,0 +1,5 @@
+subdir('common')
+subdir('nfsd')
+subdir('bench')
+subdir('info')
+subdir('trace')

@@ -1,0 +1,29 @@
+# Compiler settings, and the libraries that more than one folder uses.
+cc = meson.get_compiler('c')
+
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments(
+  cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition'),
+  language: 'c',
+)
+
+# For the product's own source; tests and generated code go without.
+strict_args = cc.get_supported_arguments(
+  '-Wconversion', '-Wformat=2', '-Wmissing-declarations', '-Wmissing-prototypes', '-Wpointer-arith',
+  '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+)
+
+public_include = include_directories('../lib/include')
+internal_include = include_directories('../lib/include', '../lib', '../pmd')
+
+threads_dep = dependency('threads')
+
+# libdpdk.pc names every DPDK library; take its flags, and link only the parts in use.
+dpdk = dependency('libdpdk', include_type: 'system')
+dpdk_headers_dep = dpdk.partial_dependency(compile_args: true, includes: true)
+dpdk_libs = {}
+foreach part : ['eal', 'ring', 'telemetry']
+  dpdk_libs += {
+    part: cc.find_library('rte_' + part, dirs: dpdk.get_variable(pkgconfig: 'libdir')),
+  }
+endforeach

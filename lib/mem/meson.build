@@ -1,0 +1,2 @@
+engine_sources += files('arena.c')
+engine_deps += [cc.find_library('hugetlbfs'), dependency('numa')]
