@@ -27,3 +27,11 @@ foreach part : ['eal', 'ring', 'telemetry']
     part: cc.find_library('rte_' + part, dirs: dpdk.get_variable(pkgconfig: 'libdir')),
   }
 endforeach
+
+# With -Dfuzz=true all code reports its coverage, and a target links fuzzer_dep for its main().
+if get_option('fuzz')
+  assert(cc.get_id() == 'clang', 'libFuzzer comes with clang: configure with CC=clang')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  fuzzer_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
+  fuzz_runner = find_program('../scripts/fuzz')
+endif
