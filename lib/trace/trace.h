@@ -39,10 +39,12 @@ int trace_set_define(struct trace_set *set, const char *name, const char *const 
 /* Sums the matching counts of the set's present and past recorders. */
 uint64_t trace_set_count(struct trace_set *set, const char *glob);
 
-/* @trace must not move until it is closed. */
+/* @trace must not move until it is closed. Closing one that is zeroed does nothing. */
 int trace_open(struct trace_set *set, uint32_t queue_id, struct trace *trace);
 void trace_close(struct trace *trace);
 uint64_t trace_count(const struct trace *trace, const char *glob);
+/* Corrects the file's wall clock for drift, as each rare event does. Makes no system call. */
+COLD void trace_anchor(const struct trace *trace);
 
 static ALWAYS_INLINE void trace_write(const struct trace *trace, const struct trace_ring *ring,
 				      uint32_t event, uint32_t connection, uint32_t cid,
@@ -54,10 +56,13 @@ static ALWAYS_INLINE void trace_write(const struct trace *trace, const struct tr
 	if (unlikely(!atomic_load_explicit(&trace->enabled[event], memory_order_relaxed)))
 		return;
 	index = atomic_load_explicit(head, memory_order_relaxed);
+#ifndef __x86_64__
+	/* A reader that sees the slot change must see the head that reached it. x86 ensures so. */
+	atomic_thread_fence(memory_order_release);
+#endif
 	ring->records[index & ring->mask] =
 		(struct trace_record){trace->now, connection << 8 | event, cid, xid, a, b, c};
-	/* Pairs with the reader's acquire. The slot at the head may be torn, so it is never read.
-	 */
+	/* Pairs with the reader's acquire. The slot at the head is never read. */
 	atomic_store_explicit(head, index + 1, memory_order_release);
 }
 
