@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * EAL gives lcore ids and the telemetry socket. The engine maps its own memory and opens its own
+ * devices, so EAL starts with next to none of either.
+ */
+#include "lcore/eal.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_lcore.h>
+
+#include "base/error.h"
+
+static int start_error; /* an rte_errno */
+
+static void *init_eal(void *unused)
+{
+	/* EAL may keep pointers into these. */
+	static char main_lcore[sizeof("0@") + 10];
+	static const char *args[] = {
+		"rpcrdma",   "--file-prefix", NULL,	  "--lcores",	   main_lcore,
+		"--no-huge", "--no-shconf",   "--no-pci", "--log-level=1", "-m",
+		"2",
+	};
+
+	args[2] = program_invocation_short_name;
+	snprintf(main_lcore, sizeof(main_lcore), "0@%d", sched_getcpu());
+	if (rte_eal_init((int)ARRAY_SIZE(args), (char **)args) < 0)
+		start_error = rte_errno;
+	return unused;
+}
+
+/* rte_eal_init() pins the thread that calls it, so it gets a thread of its own. */
+static void start_once(void)
+{
+	pthread_t thread;
+
+	if (rte_lcore_count() > 0)
+		return;
+	start_error = pthread_create(&thread, NULL, init_eal, NULL);
+	if (start_error == 0)
+		pthread_join(thread, NULL);
+}
+
+int eal_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_once);
+	if (start_error)
+		return fail(-EIO,
+			    "cannot start DPDK's EAL: %s; call rte_eal_init() first to choose "
+			    "its options",
+			    rte_strerror(start_error));
+	return 0;
+}
+
+int eal_enter(void)
+{
+	if (rte_thread_register())
+		return fail(-ENOSPC, "EAL gives no more lcore ids (%s): use fewer cores",
+			    rte_strerror(rte_errno));
+	return 0;
+}
+
+void eal_leave(void)
+{
+	rte_thread_unregister();
+}
