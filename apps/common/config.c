@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* inih parses the file. This feeds it lines, and matches its keys with the settings. */
+#include "config.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+
+/* One file can serve every tool: each skips the sections of the others. */
+static const char *const sections[] = {"engine", "bench", "nfs", "nfsd", NULL};
+
+struct config {
+	struct command *command;
+	const char *path;
+	FILE *file;
+	int line;
+	bool failed;
+};
+
+#define reject(config, format, ...) \
+	((config)->failed = true,   \
+	 say("%s:%d: " format, (config)->path, (config)->line, ##__VA_ARGS__))
+
+/*
+ * An ini_reader that counts lines. It drops indents, which inih would take for continuations, and
+ * the tail of a long comment, which inih would take for a line.
+ */
+static char *read_line(char *line, int size, void *context)
+{
+	struct config *config = context;
+	int len = 0, previous = 0, next = getc(config->file);
+
+	if (next == EOF || config->failed)
+		return NULL;
+	config->line++;
+	for (; next != EOF && next != '\n'; previous = next, next = getc(config->file)) {
+		if (next == '\0' || (previous == '\r' && next != '\r')) {
+			reject(config, "save the file as UTF-8 text with LF or CRLF line ends");
+			return NULL;
+		}
+		if (isspace(next) && (len == 0 || len == size - 1))
+			continue;
+		if (len < size - 1) {
+			line[len++] = (char)next;
+		} else if (!strchr(INI_START_COMMENT_PREFIXES, line[0])) {
+			reject(config, "the line is longer than %d bytes", size - 1);
+			return NULL;
+		}
+	}
+	line[len] = '\0';
+	return line;
+}
+
+/* Letter case and blanks at either end do not count, and '_' is '-'. */
+static bool is_named(const char *text, const char *name)
+{
+	text += strspn(text, " \t");
+	for (; *name; text++, name++)
+		if ((*text == '_' ? '-' : tolower((unsigned char)*text)) != *name)
+			return false;
+	return text[strspn(text, " \t")] == '\0';
+}
+
+static const char *keep(struct command *command, const char *text)
+{
+	const size_t size = strlen(text) + 1;
+	struct kept_text *kept = must_have(malloc(sizeof(*kept) + size));
+
+	kept->next = command->texts;
+	command->texts = kept;
+	return memcpy(kept->text, text, size);
+}
+
+static void reject_key(struct config *config, const struct setting_group *group, const char *key)
+{
+	char *keys;
+	size_t len;
+	FILE *out = must_have(open_memstream(&keys, &len));
+
+	for (const struct setting *setting = group->settings; setting->name; setting++)
+		fprintf(out, "%s%s", setting->name, setting[1].name ? ", " : "");
+	fclose(out);
+	reject(config, "unknown key '%s' in [%s]: expected one of %s", key, group->section, keys);
+	free(keys);
+}
+
+static void set_key(struct config *config, const struct setting_group *group, const char *key,
+		    const char *value)
+{
+	const struct setting *setting = group->settings;
+	char *allowed;
+
+	while (setting->name && !is_named(key, setting->name))
+		setting++;
+	if (!setting->name) {
+		reject_key(config, group, key);
+		return;
+	}
+	if (group->flagged >> (setting - group->settings) & 1 ||
+	    setting_store(setting, keep(config->command, value), group->values))
+		return;
+	allowed = setting_allowed(setting);
+	reject(config, "bad value '%s' for %s: expected %s", value, setting->name, allowed);
+	free(allowed);
+}
+
+/* An ini_handler. It reports its own errors, so those that inih returns are of syntax. */
+static int handle_key(void *context, const char *section, const char *key, const char *value)
+{
+	struct config *config = context;
+	const struct setting_group *end = command_groups_end(config->command);
+	const char *const *known = sections;
+
+	while (*known && !is_named(section, *known))
+		known++;
+	if (!*known)
+		reject(config,
+		       "'%s' is in section [%s]: expected [engine], [bench], [nfs] or [nfsd]", key,
+		       section);
+	for (const struct setting_group *group = config->command->groups; group < end; group++)
+		if (is_named(section, group->section))
+			set_key(config, group, key, value);
+	return 1;
+}
+
+bool config_read(struct command *command, const char *path)
+{
+	struct config config = {.command = command, .path = path, .file = fopen(path, "re")};
+	int bad_line;
+
+	if (!config.file)
+		return complain(false, "cannot open %s: %m", path);
+	bad_line = ini_parse_stream(read_line, &config, handle_key, &config);
+	if (ferror(config.file)) {
+		config.failed = complain(true, "cannot read %s: %m", path);
+	} else if (bad_line) {
+		config.line = bad_line;
+		reject(&config, "expected [section], key = value, or a comment after # or ;");
+	}
+	fclose(config.file);
+	return !config.failed;
+}
