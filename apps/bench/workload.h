@@ -41,7 +41,9 @@ struct slot {
 	struct rpcrdma_client *client;
 	struct slot *next_free;
 	uint64_t completed;
-	uint64_t started; /* in ticks; 0 if this call is not timed */
+	uint64_t started; /* in ticks */
+	bool timed;
+	bool busy;
 };
 
 struct workload {
@@ -63,6 +65,14 @@ struct workload {
 	/* Fills in a zeroed call, but for @done and @context. Runs on each lcore at once. */
 	void (*prepare)(void *context, struct slot *slot);
 };
+
+/* The distance between neighbouring slots' buffers: whole cache lines, or whole pages. */
+static inline size_t buffer_stride(uint32_t size)
+{
+	const size_t boundary = size < 4096 ? 64 : 4096;
+
+	return size ? (size + boundary - 1) & ~(boundary - 1) : boundary;
+}
 
 /* All of a command such as `run`, whose name is argv[0]. Returns an enum exit_status. */
 int workload_main(const struct workload *workload, int argc, char **argv);

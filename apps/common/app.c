@@ -75,6 +75,12 @@ bool app_signalled(void)
 	return atomic_load_explicit(&signalled, memory_order_relaxed);
 }
 
+void app_wait_for_signal(void)
+{
+	while (!app_signalled())
+		sem_wait(&signal_arrived);
+}
+
 static void prepare_process(void)
 {
 	const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
@@ -182,6 +188,5 @@ void app_serve_until_signal(const struct app *app)
 {
 	printf("listening on %s\n", rpcrdma_listener_url(app->listener));
 	fflush(stdout);
-	while (!app_signalled())
-		sem_wait(&signal_arrived);
+	app_wait_for_signal();
 }

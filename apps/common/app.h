@@ -51,7 +51,10 @@ int app_failure(int error);
 int app_listen(struct app *app, const char *url, const struct rpcrdma_listen_options *options,
 	       rpcrdma_lcore_fn *loop, void *context);
 
-/* Prints "listening on URL", and waits for SIGINT or SIGTERM. */
+/* Sleeps until SIGINT or SIGTERM. */
+void app_wait_for_signal(void);
+
+/* Prints "listening on URL", then does the same. */
 void app_serve_until_signal(const struct app *app);
 
 /* Once this is set, app_stop() wakes every queue. */

@@ -22,12 +22,10 @@ static void *init_eal(void *unused)
 	/* EAL may keep pointers into these. */
 	static char main_lcore[sizeof("0@") + 10];
 	static const char *args[] = {
-		"rpcrdma",   "--file-prefix", NULL,	  "--lcores",	   main_lcore,
-		"--no-huge", "--no-shconf",   "--no-pci", "--log-level=1", "-m",
-		"2",
+		"rpcrdma",     "--lcores", main_lcore,	    "--no-huge",
+		"--no-shconf", "--no-pci", "--log-level=1", "-m2",
 	};
 
-	args[2] = program_invocation_short_name;
 	snprintf(main_lcore, sizeof(main_lcore), "0@%d", sched_getcpu());
 	if (rte_eal_init((int)ARRAY_SIZE(args), (char **)args) < 0)
 		start_error = rte_errno;

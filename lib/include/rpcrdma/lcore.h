@@ -19,7 +19,7 @@ typedef void rpcrdma_lcore_fn(struct rpcrdma_queue *queue, uint32_t index, void 
  * its queue. A CPU may be named more than once.
  *
  * Unless the process has started EAL already, this does, once and for good: with no privileges,
- * hugepages or devices, and with the program's name as the file prefix of its telemetry socket.
+ * hugepages or devices.
  */
 RPCRDMA_API int rpcrdma_lcores_create(struct rpcrdma_engine *engine, const char *cores,
 				      struct rpcrdma_lcores **lcores);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "histogram.h"
+
+#include <sys/param.h>
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+		into->buckets[i] += from->buckets[i];
+	into->count += from->count;
+	into->max = MAX(into->max, from->max);
+}
+
+static uint64_t largest_in(uint32_t bucket)
+{
+	const uint32_t shift = MAX(bucket >> HISTOGRAM_BITS, 1) - 1;
+	const uint64_t leading_bits = bucket - (shift << HISTOGRAM_BITS);
+
+	return ((leading_bits + 1) << shift) - 1;
+}
+
+uint64_t histogram_quantile(const struct histogram *histogram, uint32_t per_mille)
+{
+	const uint64_t rank = (histogram->count * per_mille + 999) / 1000;
+	uint64_t seen = histogram->buckets[0];
+	uint32_t bucket = 0;
+
+	while (seen < rank)
+		seen += histogram->buckets[++bucket];
+	return MIN(largest_in(bucket), histogram->max);
+}
