@@ -1,5 +1,6 @@
 foreach layer : [
   'base', 'wire', 'mem', 'trace', 'driver', 'core', 'client', 'server', 'backchannel', 'lcore',
+  'telemetry',
 ]
   subdir(layer)
 endforeach
