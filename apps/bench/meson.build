@@ -1,7 +1,7 @@
 rpcrdma_bench = executable(
   'rpcrdma-bench',
   files(
-    'histogram.c', 'load.c', 'main.c', 'options.c', 'pattern.c', 'report.c', 'run.c', 'server.c',
+    'load.c', 'main.c', 'options.c', 'pattern.c', 'report.c', 'run.c', 'server.c',
     'tour.c', 'worker.c',
   ),
   c_args: strict_args,

@@ -4,7 +4,7 @@
 
 #include <rpcrdma/stats.h>
 
-#include "histogram.h"
+#include "common/histogram.h"
 
 struct result {
 	/* Without the warm-up. */

@@ -18,12 +18,10 @@ struct config {
 	const char *path;
 	FILE *file;
 	int line;
-	bool failed;
+	char mistake[512]; /* on that line, which is then the last to be read */
 };
 
-#define reject(config, format, ...) \
-	((config)->failed = true,   \
-	 say("%s:%d: " format, (config)->path, (config)->line, ##__VA_ARGS__))
+#define reject(config, ...) snprintf((config)->mistake, sizeof((config)->mistake), __VA_ARGS__)
 
 /*
  * An ini_reader that counts lines. It drops indents, which inih would take for continuations, and
@@ -34,7 +32,7 @@ static char *read_line(char *line, int size, void *context)
 	struct config *config = context;
 	int len = 0, previous = 0, next = getc(config->file);
 
-	if (next == EOF || config->failed)
+	if (next == EOF || *config->mistake)
 		return NULL;
 	config->line++;
 	for (; next != EOF && next != '\n'; previous = next, next = getc(config->file)) {
@@ -130,17 +128,21 @@ static int handle_key(void *context, const char *section, const char *key, const
 bool config_read(struct command *command, const char *path)
 {
 	struct config config = {.command = command, .path = path, .file = fopen(path, "re")};
+	bool sound = false;
 	int bad_line;
 
 	if (!config.file)
 		return complain(false, "cannot open %s: %m", path);
 	bad_line = ini_parse_stream(read_line, &config, handle_key, &config);
-	if (ferror(config.file)) {
-		config.failed = complain(true, "cannot read %s: %m", path);
-	} else if (bad_line) {
-		config.line = bad_line;
-		reject(&config, "expected [section], key = value, or a comment after # or ;");
-	}
+	if (ferror(config.file))
+		say("cannot read %s: %m", path);
+	else if (bad_line)
+		say("%s:%d: expected [section], key = value, or a comment after # or ;", path,
+		    bad_line);
+	else if (*config.mistake)
+		say("%s:%d: %s", path, config.line, config.mistake);
+	else
+		sound = true;
 	fclose(config.file);
-	return !config.failed;
+	return sound;
 }

@@ -1,6 +1,6 @@
 app_lib = static_library(
   'app',
-  files('app.c', 'command.c', 'config.c', 'message.c', 'setting.c'),
+  files('app.c', 'command.c', 'config.c', 'histogram.c', 'message.c', 'setting.c'),
   c_args: strict_args,
   dependencies: [rpcrdma_dep, dependency('inih')],
 )

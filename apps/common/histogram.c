@@ -11,12 +11,11 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 	into->max = MAX(into->max, from->max);
 }
 
-static uint64_t largest_in(uint32_t bucket)
+uint64_t histogram_lowest(uint32_t bucket)
 {
 	const uint32_t shift = MAX(bucket >> HISTOGRAM_BITS, 1) - 1;
-	const uint64_t leading_bits = bucket - (shift << HISTOGRAM_BITS);
 
-	return ((leading_bits + 1) << shift) - 1;
+	return (uint64_t)(bucket - (shift << HISTOGRAM_BITS)) << shift;
 }
 
 uint64_t histogram_quantile(const struct histogram *histogram, uint32_t per_mille)
@@ -27,5 +26,5 @@ uint64_t histogram_quantile(const struct histogram *histogram, uint32_t per_mill
 
 	while (seen < rank)
 		seen += histogram->buckets[++bucket];
-	return MIN(largest_in(bucket), histogram->max);
+	return MIN(histogram_lowest(bucket + 1) - 1, histogram->max);
 }

@@ -27,5 +27,8 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
+/* The smallest value that is counted in @bucket. */
+uint64_t histogram_lowest(uint32_t bucket);
+
 /* A value that at least @per_mille of those added do not exceed: it errs upwards. 0 if empty. */
 uint64_t histogram_quantile(const struct histogram *histogram, uint32_t per_mille);
