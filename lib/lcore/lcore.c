@@ -14,6 +14,7 @@
 #include <string.h>
 
 #include <rpcrdma/queue.h>
+#include <rpcrdma/telemetry.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -65,6 +66,8 @@ static int set_up(struct lcore *lcore)
 		status = eal_enter();
 	if (status == 0)
 		status = rpcrdma_queue_create(lcore->set->engine, &lcore->queue);
+	if (status == 0)
+		status = MIN(rpcrdma_telemetry_add(lcore->queue), 0);
 	if (status)
 		snprintf(lcore->error, sizeof(lcore->error), "%s", rpcrdma_last_error());
 	return status;
@@ -94,8 +97,10 @@ static void *lcore_main(void *arg)
 		set->fn(lcore->queue, (uint32_t)(lcore - set->lcores), set->context);
 
 	/* A queue that is too busy to go is left to rpcrdma_engine_destroy(). */
-	if (lcore->status == 0)
+	if (lcore->queue) {
+		rpcrdma_telemetry_remove(lcore->queue);
 		rpcrdma_queue_destroy(lcore->queue);
+	}
 	eal_leave();
 	return NULL;
 }

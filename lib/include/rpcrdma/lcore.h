@@ -16,7 +16,7 @@ typedef void rpcrdma_lcore_fn(struct rpcrdma_queue *queue, uint32_t index, void 
 
 /**
  * Starts a pinned lcore for each CPU of @cores, such as "2,4-7", and returns once each has created
- * its queue. A CPU may be named more than once.
+ * its queue and published it (see telemetry.h). A CPU may be named more than once.
  *
  * Unless the process has started EAL already, this does, once and for good: with no privileges,
  * hugepages or devices.
