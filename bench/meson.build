@@ -1,0 +1,4 @@
+subdir('peers')
+if get_option('apps')
+  subdir('features')
+endif
