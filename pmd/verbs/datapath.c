@@ -20,20 +20,26 @@ _Static_assert((int)COMPLETION_FLUSHED == (int)IBV_WC_WR_FLUSH_ERR &&
 static ALWAYS_INLINE void translate(const struct verbs_port *port, const struct ibv_wc *wc,
 				    struct completion *completion)
 {
-	const bool failed = wc->status != IBV_WC_SUCCESS;
 	/* Of a failure only the id, the queue pair and the vendor's code are valid. */
-	const bool received = !failed && (wc->opcode & IBV_WC_RECV);
-	struct verbs_link *link = received || failed ? verbs_find_link(port, wc->qp_num) : NULL;
+	const bool failed = wc->status != IBV_WC_SUCCESS;
+	struct verbs_link *link;
 
-	*completion = (struct completion){
-		.id = wc->wr_id,
-		.link = link ? &link->base : NULL,
-		.len = received ? wc->byte_len : 0,
-		.invalidated_key = wc->invalidated_rkey,
-		.vendor_error = wc->vendor_err,
-		.status = (uint8_t)wc->status,
-		.invalidated = received && (wc->wc_flags & port->invalidated_flag),
-	};
+	*completion = (struct completion){.id = wc->wr_id};
+	if (!failed && !(wc->opcode & IBV_WC_RECV))
+		return;
+	link = verbs_find_link(port, wc->qp_num);
+	completion->link = link ? &link->base : NULL;
+	if (unlikely(failed)) {
+		completion->status = (uint8_t)wc->status;
+		completion->vendor_error = wc->vendor_err;
+	} else if (unlikely(wc->opcode != IBV_WC_RECV)) {
+		/* A Write With Immediate takes a Receive, but puts its bytes elsewhere. */
+		completion->status = COMPLETION_REMOTE_INVALID_REQUEST;
+	} else {
+		completion->len = wc->byte_len;
+		completion->invalidated = wc->wc_flags & port->invalidated_flag;
+		completion->invalidated_key = wc->invalidated_rkey;
+	}
 }
 
 static uint32_t verbs_poll(struct port *base, struct completion *completions, uint32_t max)
@@ -214,5 +220,6 @@ const struct driver_ops verbs_driver = {
 	.post_receives = verbs_post_receives,
 	.arm = verbs_arm,
 	.disarm = verbs_disarm,
+	.link_join = verbs_link_join,
 	VERBS_SHARED_OPS,
 };

@@ -242,13 +242,13 @@ static inline unsigned int verbs_remote_access(const struct work *bind)
 	       (bind->flags & WORK_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0U);
 }
 
-/* All of a driver table but name, open, poll, post, post_receives, arm and disarm. */
+/* All of a driver table but name, open, poll, post, post_receives, arm, disarm and link_join. */
 #define VERBS_SHARED_OPS                                                                        \
-	.expose = verbs_expose, .revoke = verbs_revoke, .link_join = verbs_link_join,           \
-	.link_leave = verbs_link_leave, .close = verbs_close, .next_event = verbs_next_event,   \
-	.listen = verbs_listen, .unlisten = verbs_unlisten, .connect = verbs_connect,           \
-	.device_open = verbs_device_open, .device_close = verbs_device_close,                   \
-	.region_register = verbs_region_register, .region_deregister = verbs_region_deregister, \
-	.port_create = verbs_port_create, .port_destroy = verbs_port_destroy,                   \
-	.link_attach = verbs_link_attach, .link_establish = verbs_link_establish,               \
-	.link_stop = verbs_link_stop, .link_destroy = verbs_link_destroy
+	.expose = verbs_expose, .revoke = verbs_revoke, .link_leave = verbs_link_leave,         \
+	.close = verbs_close, .next_event = verbs_next_event, .listen = verbs_listen,           \
+	.unlisten = verbs_unlisten, .connect = verbs_connect, .device_open = verbs_device_open, \
+	.device_close = verbs_device_close, .region_register = verbs_region_register,           \
+	.region_deregister = verbs_region_deregister, .port_create = verbs_port_create,         \
+	.port_destroy = verbs_port_destroy, .link_attach = verbs_link_attach,                   \
+	.link_establish = verbs_link_establish, .link_stop = verbs_link_stop,                   \
+	.link_destroy = verbs_link_destroy
