@@ -151,7 +151,9 @@ class Rig:
             port = probe.getsockname()[1]
         command = [program, "-p", port, "-t", "ucp_am_bw", "-s", size, "-n", count,
                    "-w", count // 10 + 1, "-f", "-v"]
-        options = {"env": self._ucx_environment(), "stderr": subprocess.STDOUT}
+        # A FIFO as deep as our own runs streams 4 KiB faster than the 256 of newer versions.
+        options = {"env": {"UCX_MM_FIFO_SIZE": "64", **self._ucx_environment()},
+                   "stderr": subprocess.STDOUT}
         server = start([*command, "-c", self.server_cpu], **options)
         try:
             _await_listener(server, port)
