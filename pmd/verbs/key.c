@@ -67,8 +67,8 @@ int verbs_windows_create(struct verbs_link *link)
 
 void verbs_windows_destroy(struct verbs_link *link)
 {
-	for (uint16_t i = 0; i < link->base.window_count; i++)
-		verbs_revoke(&link->base, i, 0);
+	for (uint32_t i = 0; i < link->base.window_count; i++)
+		verbs_revoke(&link->base, (uint16_t)i, 0);
 	free(link->windows);
 	link->windows = NULL;
 	link->base.window_count = 0;

@@ -176,8 +176,8 @@ static inline bool verbs_is_soft_roce(const struct ibv_device_attr *limits)
 
 /* driver.c */
 int verbs_open(const struct driver_config *config, const struct verbs_variant *variant,
-	       struct driver **driver);
-void verbs_close(struct driver *driver);
+	       struct driver **opened);
+void verbs_close(struct driver *base);
 /* Makes @fd non-blocking, and has event_fd tell of it. */
 int verbs_watch(const struct verbs_driver *driver, int fd);
 void verbs_unwatch(const struct verbs_driver *driver, int fd);
@@ -186,15 +186,15 @@ int verbs_id_create(const struct verbs_driver *driver, struct verbs_id *id,
 void verbs_id_destroy(struct verbs_id *id);
 
 /* address.c */
-int verbs_listen(struct driver *driver, const struct address *address, struct acceptor **acceptor);
-void verbs_unlisten(struct acceptor *acceptor);
-int verbs_connect(struct driver *driver, const struct address *address, struct link **link);
+int verbs_listen(struct driver *driver, const struct address *address, struct acceptor **created);
+void verbs_unlisten(struct acceptor *base);
+int verbs_connect(struct driver *driver, const struct address *address, struct link **created);
 /* Tries the server's next address. With none left it fails, giving the last one's @status. */
 int verbs_resolve_next(struct verbs_link *link, int status);
 int verbs_resolve_route(struct verbs_link *link);
 
 /* event.c */
-bool verbs_next_event(struct driver *driver, struct driver_event *event);
+bool verbs_next_event(struct driver *base, struct driver_event *event);
 void verbs_handshake_begin(struct verbs_link *link);
 void verbs_handshake_end(struct verbs_link *link);
 
@@ -205,36 +205,36 @@ void verbs_device_put(struct verbs_device *device);
 void verbs_release_removed(struct ibv_context *shared);
 /* Fails with errno, after a call that would have made @what. */
 int verbs_cannot_create(const struct verbs_device *device, const char *what);
-int verbs_device_open(struct device *device);
-void verbs_device_close(struct device *device);
+int verbs_device_open(struct device *base);
+void verbs_device_close(struct device *base);
 
 /* port.c */
-int verbs_port_create(struct device *device, const struct port_config *config, struct port **port);
-void verbs_port_destroy(struct port *port);
+int verbs_port_create(struct device *base, const struct port_config *config, struct port **created);
+void verbs_port_destroy(struct port *base);
 /* Finds room in the CQ for a send queue of up to @wanted entries, and returns its depth. */
 int verbs_port_reserve(struct verbs_port *port, uint32_t wanted);
 /* Clears wake_fd, and returns the number of CQ events that it held. */
 uint32_t verbs_port_take_events(struct verbs_port *port);
-int verbs_link_join(struct link *link);
-void verbs_link_leave(struct link *link);
+int verbs_link_join(struct link *base);
+void verbs_link_leave(struct link *base);
 
 /* link.c */
 struct verbs_link *verbs_link_create(struct verbs_driver *driver);
 /* Finishes an outgoing link's handshake, once the server has accepted. */
 int verbs_link_confirm(struct verbs_link *link);
-int verbs_link_attach(struct link *link, struct port *port);
-int verbs_link_establish(struct link *link, const void *private_data, uint32_t len);
-int verbs_link_stop(struct link *link);
-void verbs_link_destroy(struct link *link);
+int verbs_link_attach(struct link *base, struct port *port);
+int verbs_link_establish(struct link *base, const void *private_data, uint32_t len);
+int verbs_link_stop(struct link *base);
+void verbs_link_destroy(struct link *base);
 
 /* key.c */
-int verbs_region_register(struct device *device, const struct rpcrdma_region *region,
+int verbs_region_register(struct device *base, const struct rpcrdma_region *region,
 			  struct registration *registration);
 void verbs_region_deregister(struct device *device, struct registration *registration);
 int verbs_windows_create(struct verbs_link *link);
 void verbs_windows_destroy(struct verbs_link *link);
-int verbs_expose(struct link *link, const struct rpcrdma_region *region, struct work *bind);
-int verbs_revoke(struct link *link, uint16_t window, uint32_t key);
+int verbs_expose(struct link *base, const struct rpcrdma_region *region, struct work *bind);
+int verbs_revoke(struct link *base, uint16_t index, uint32_t key);
 
 static inline unsigned int verbs_remote_access(const struct work *bind)
 {

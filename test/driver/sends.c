@@ -81,8 +81,9 @@ Test(sends, a_poll_returns_no_more_than_it_is_asked_for)
 
 Test(sends, links_share_a_port)
 {
-	struct pair pairs[4] = {open_pair(false)};
+	struct pair pairs[4];
 
+	pairs[0] = open_pair(false);
 	for (size_t i = 1; i < ARRAY_SIZE(pairs); i++)
 		pairs[i] = connect_pair();
 	disconnect_pair(pairs[1]);
