@@ -39,21 +39,27 @@ int trace_globs_check(const char *globs)
 	return 0;
 }
 
-bool trace_globs_apply(const char *globs, const char *name, bool on)
+bool trace_globs_name(const char *globs, const char *name, bool *on)
 {
+	bool named = false;
+
 	for (size_t length; (length = next_glob(&globs)); globs += length) {
 		const bool off = *globs == '-';
 		char glob[GLOB_MAX];
 
 		snprintf(glob, sizeof(glob), "%.*s", (int)length - off, globs + off);
-		if (!fnmatch(glob, name, FNM_CASEFOLD))
-			on = !off;
+		if (!fnmatch(glob, name, FNM_CASEFOLD)) {
+			*on = !off;
+			named = true;
+		}
 	}
-	return on;
+	return named;
 }
 
 bool trace_globs_match(const char *globs, const char *name)
 {
-	next_glob(&globs);
-	return trace_globs_apply(globs, name, *globs == '-');
+	bool on = globs[strspn(globs, SEPARATORS)] == '-';
+
+	trace_globs_name(globs, name, &on);
+	return on;
 }

@@ -7,8 +7,8 @@
 /* Returns -EINVAL, with a message, unless @globs is such a list. */
 int trace_globs_check(const char *globs);
 
-/* What @globs makes of the event @name, which is now @on or off. */
-bool trace_globs_apply(const char *globs, const char *name, bool on);
+/* Whether @globs switches the event @name; if so, sets *@on. */
+bool trace_globs_name(const char *globs, const char *name, bool *on);
 
-/* The same from scratch: all events are off, or on if the list begins by switching some off. */
+/* Whether @globs leaves it on, when all start off, or on if the list begins with a '-'. */
 bool trace_globs_match(const char *globs, const char *name);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Turns events.h and the host's definitions into lines of "EVENT FIELD:WORD:FORMAT ...". */
+/* Turns events.h and the host's events into lines of "ID EVENT FIELD:WORD:FORMAT ...". */
 #include "trace/schema.h"
 
 #include <stdatomic.h>
@@ -11,7 +11,7 @@
 
 enum {
 	HOST_FIELDS = 3,
-	LINE_MAX_BYTES = 192,
+	HOST_LINE_MAX = 192,
 };
 
 #define FORMAT_DECIMAL "decimal"
@@ -32,22 +32,29 @@ _Static_assert(STALL_BUFFER == 4, "FORMAT_STALL names each cause, in order");
 #define XID " xid:xid:hex"
 
 #define JOIN(a, b, c, d, e, f, g, h, ...) a b c d e f g h
-#define EVENT_LINE(NAME, name, ring, ...) #name JOIN(__VA_ARGS__, , , , , , , , ) "\n"
+#define EVENT_FIELDS(NAME, name, ring, ...) JOIN(__VA_ARGS__, , , , , , , , ),
 #define EVENT_NAME(NAME, name, ...) #name,
+#define LONGEST_LINE(NAME, name, ring, ...) "255 " #name JOIN(__VA_ARGS__, , , , , , , , ) "\n"
 
-static const char builtin_text[] = TRACE_EVENTS(EVENT_LINE);
 static const char *const builtin_names[] = {TRACE_EVENTS(EVENT_NAME)};
+static const char *const builtin_fields[] = {TRACE_EVENTS(EVENT_FIELDS)};
 
 _Static_assert(TRACE_EVENT_COUNT + TRACE_HOST_EVENTS <= TRACE_MAX_EVENTS, "an id is one byte");
-_Static_assert(sizeof(builtin_text) + (size_t)TRACE_HOST_EVENTS * LINE_MAX_BYTES <=
+_Static_assert(sizeof(TRACE_EVENTS(LONGEST_LINE)) + (size_t)TRACE_HOST_EVENTS * HOST_LINE_MAX <=
 		       TRACE_SCHEMA_MAX,
 	       "the text has room for every host event");
 
+static void append(struct trace_schema *schema, const char *name, const char *fields)
+{
+	schema->length += (uint32_t)sprintf(schema->text + schema->length, "%u %s%s\n",
+					    schema->count, name, fields);
+	schema->count++;
+}
+
 void trace_schema_init(struct trace_schema *schema)
 {
-	schema->count = TRACE_EVENT_COUNT;
-	schema->length = sizeof(builtin_text) - 1;
-	memcpy(schema->text, builtin_text, sizeof(builtin_text));
+	for (uint32_t event = 0; event < TRACE_EVENT_COUNT; event++)
+		append(schema, builtin_names[event], builtin_fields[event]);
 }
 
 const char *trace_schema_name(const struct trace_schema *schema, uint32_t event)
@@ -84,8 +91,8 @@ static int check_name(const char *name)
 /* A field's name must differ from its neighbours' and from those the decoder adds. */
 static int check_field(const char *const fields[HOST_FIELDS], size_t index)
 {
-	static const char *const taken[] = {"time_ns", "event", "program_name", "pid",
-					    "core",    "cq_id", "conn",		"xid"};
+	static const char *const taken[] = {"time", "time_ns", "event", "host", "process", "pid",
+					    "core", "cq_id",   "conn",	"cid",	"xid"};
 	const char *name = fields[index];
 	bool clash = false;
 
@@ -97,15 +104,10 @@ static int check_field(const char *const fields[HOST_FIELDS], size_t index)
 		     : check_name(name);
 }
 
-static int describe(char line[LINE_MAX_BYTES], const char *name,
-		    const char *const fields[HOST_FIELDS])
+static int describe_fields(char text[HOST_LINE_MAX], const char *const fields[HOST_FIELDS])
 {
-	const int status = check_name(name);
-	char *end = line;
+	char *end = stpcpy(text, XID);
 
-	if (status)
-		return status;
-	end += sprintf(end, "%s" XID, name);
 	for (size_t i = 0; fields && i < HOST_FIELDS; i++) {
 		if (!fields[i])
 			continue;
@@ -113,21 +115,29 @@ static int describe(char line[LINE_MAX_BYTES], const char *name,
 			return -EINVAL;
 		end += sprintf(end, " %s:%c:" FORMAT_DECIMAL, fields[i], (char)('a' + i));
 	}
-	return (int)(stpcpy(end, "\n") - line);
+	return 0;
+}
+
+static bool same_definition(const struct trace_schema *schema, const char *name, const char *fields)
+{
+	char line[2 * HOST_LINE_MAX];
+
+	snprintf(line, sizeof(line), " %s%s\n", name, fields);
+	return strstr(schema->text, line);
 }
 
 int trace_schema_define(struct trace_schema *schema, const char *name, const char *const fields[3])
 {
-	char line[LINE_MAX_BYTES];
-	const int length = describe(line, name ? name : "", fields);
-	const char *known = schema->text;
+	char text[HOST_LINE_MAX];
 
-	if (length < 0)
-		return length;
-	for (uint32_t event = 0; event < schema->count; event++, known = strchr(known, '\n') + 1) {
+	if (!name)
+		return fail(-EINVAL, "a trace event needs a name");
+	if (check_name(name) || describe_fields(text, fields))
+		return -EINVAL;
+	for (uint32_t event = 0; event < schema->count; event++) {
 		if (strcmp(name, trace_schema_name(schema, event)) != 0)
 			continue;
-		if (event >= TRACE_EVENT_COUNT && !strncmp(known, line, (size_t)length))
+		if (event >= TRACE_EVENT_COUNT && same_definition(schema, name, text))
 			return (int)event;
 		return fail(-EEXIST, "there is another trace event named %s: choose a new name",
 			    name);
@@ -136,7 +146,6 @@ int trace_schema_define(struct trace_schema *schema, const char *name, const cha
 		return fail(-ENOSPC, "an engine has room for %d trace events of its host's",
 			    TRACE_HOST_EVENTS);
 	snprintf(schema->host_names[schema->count - TRACE_EVENT_COUNT], TRACE_NAME_MAX, "%s", name);
-	memcpy(schema->text + schema->length, line, (size_t)length + 1);
-	schema->length += (uint32_t)length;
-	return (int)schema->count++;
+	append(schema, name, text);
+	return (int)schema->count - 1;
 }

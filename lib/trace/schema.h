@@ -14,9 +14,10 @@ struct trace_schema {
 	uint32_t count;
 	uint32_t length;
 	char host_names[TRACE_HOST_EVENTS][TRACE_NAME_MAX];
-	char text[TRACE_SCHEMA_MAX]; /* line n describes event n */
+	char text[TRACE_SCHEMA_MAX];
 };
 
+/* @schema starts zeroed. */
 void trace_schema_init(struct trace_schema *schema);
 const char *trace_schema_name(const struct trace_schema *schema, uint32_t event);
 /* Returns the event's id, which is the earlier one if the same definition was given before. */

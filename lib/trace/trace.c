@@ -51,10 +51,11 @@ static void switch_event(struct trace_set *set, uint32_t event, bool on)
 static void switch_new_event(struct trace_set *set, uint32_t event)
 {
 	const char *name = trace_schema_name(&set->schema, event);
-	const bool on = trace_globs_match(set->first_globs, name);
+	bool on = trace_globs_match(set->first_globs, name);
 
-	switch_event(set, event,
-		     set->latest_globs ? trace_globs_apply(set->latest_globs, name, on) : on);
+	if (set->latest_globs)
+		trace_globs_name(set->latest_globs, name, &on);
+	switch_event(set, event, on);
 }
 
 int trace_set_create(const char *dir, const char *globs, uint32_t records, struct trace_set **set)
@@ -117,10 +118,9 @@ int trace_set_select(struct trace_set *set, const char *globs)
 	free(set->latest_globs);
 	set->latest_globs = copy;
 	for (uint32_t event = 0; event < set->schema.count; event++) {
-		const char *name = trace_schema_name(&set->schema, event);
-		const bool on = trace_globs_apply(globs, name, false);
+		bool on;
 
-		if (on == trace_globs_apply(globs, name, true))
+		if (trace_globs_name(globs, trace_schema_name(&set->schema, event), &on))
 			switch_event(set, event, on);
 	}
 	pthread_mutex_unlock(&set->lock);
