@@ -13,3 +13,19 @@ if get_option('apps')
     env: trace_environment, depends: rpcrdma_trace, suite: 'trace', timeout: 300,
   )
 endif
+
+if get_option('apps') and get_option('fuzz')
+  foreach name, arguments : {
+    'file': [meson.current_source_dir() / 'fixtures', '-max_len=12000'],
+    'ring': ['-max_len=1024'],
+  }
+    fuzzer = executable(
+      'fuzz-trace-' + name, 'fuzz.c', 'fuzz_@0@.c'.format(name),
+      dependencies: [trace_reader_dep, engine_dep, fuzzer_dep],
+    )
+    test(
+      'fuzz-trace-' + name, fuzz_runner,
+      args: [fuzzer, arguments, '-close_fd_mask=2'], suite: 'fuzz', timeout: 120,
+    )
+  endforeach
+endif
