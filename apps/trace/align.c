@@ -19,7 +19,8 @@ enum {
 	MAX_SAMPLES = 1 << 18,
 };
 
-#define MAX_DRIFT 1e-3
+/* Allows for a tick rate that was measured badly, as in an emulator. */
+#define MAX_DRIFT 1e-2
 
 struct sample {
 	struct timebase *timebase; /* NULL in a free slot */

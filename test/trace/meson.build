@@ -7,7 +7,7 @@ if get_option('apps')
   test(
     'trace',
     executable(
-      'trace', 'damage.c', 'ftrace.c', 'recorder.c', 'show.c', 'stats.c', 'support.c',
+      'trace', 'ctf.c', 'damage.c', 'ftrace.c', 'recorder.c', 'show.c', 'stats.c', 'support.c',
       dependencies: [engine_dep, criterion_dep, glib_dep],
     ),
     env: trace_environment, depends: rpcrdma_trace, suite: 'trace', timeout: 300,

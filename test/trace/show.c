@@ -165,14 +165,6 @@ Test(show, a_live_ring_gives_no_torn_record)
 	writer_close(&flood.writer);
 }
 
-static void expect_line(FILE *output, const char *part)
-{
-	char line[512];
-
-	cr_assert(fgets(line, sizeof(line), output), "no line with %s", part);
-	assert_contains(line, part);
-}
-
 Test(show, follow_takes_in_new_records_events_and_files_until_the_writers_go)
 {
 	struct writer first;

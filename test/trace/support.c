@@ -88,3 +88,11 @@ const struct outcome *shell(const char *format, ...)
 	outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 	return &outcome;
 }
+
+void expect_line(FILE *output, const char *part)
+{
+	char line[512];
+
+	cr_assert(fgets(line, sizeof(line), output), "no line with %s", part);
+	assert_contains(line, part);
+}

@@ -45,6 +45,9 @@ struct outcome {
 /* Runs a shell command, in which $TRACE is the decoder and $FIXTURES the fixtures' folder. */
 G_GNUC_PRINTF(1, 2) const struct outcome *shell(const char *format, ...);
 
+/* Asserts that the next line of @output has @part in it. */
+void expect_line(FILE *output, const char *part);
+
 /* Asserts that the command succeeds, and prints @expected and a newline. */
 #define assert_prints(expected, ...)                                    \
 	do {                                                            \
