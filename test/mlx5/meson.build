@@ -4,7 +4,7 @@ rig_test_deps = [rig_dep, engine_dep, criterion_dep]
 rig_env = {'RPCRDMA_TEST_HOST': '127.0.0.1'}
 
 oracle = executable(
-  'oracle', 'cqes.c', 'oracle.c', 'rings.c', 'wqes.c', '../driver/fixture.c',
+  'oracle', 'cqes.c', 'oracle.c', 'refusals.c', 'rings.c', 'wqes.c', '../driver/fixture.c',
   dependencies: rig_test_deps,
 )
 test('oracle', oracle, env: rig_env, suite: 'mlx5', timeout: 600)
