@@ -142,7 +142,7 @@ Test(wqes, random_requests_give_the_librarys_bytes)
 
 	for (uint32_t posted = 0; posted < REQUESTS;) {
 		const uint32_t count = random_below(4) ? 1 + random_below(MAX_BURST) : 1;
-		struct work burst[MAX_BURST];
+		struct work burst[MAX_BURST] = {0};
 		uint16_t last = 0;
 
 		for (uint32_t i = 0; i < count; i++)

@@ -33,9 +33,9 @@ struct event_source {
 };
 
 int file_create(enum file_kind kind);
-void event_post(struct event_source *source, const void *event, size_t size);
+void event_post(struct event_source *source, const void *bytes, size_t size);
 /* Returns the event's size or -EAGAIN. It drops the lock to wait, if @fd is a blocking one. */
-ssize_t event_take(int fd, void *event, size_t size);
+ssize_t event_take(int fd, void *bytes, size_t size);
 /* Forgets the events not yet taken, and returns how many were. */
 uint32_t event_cancel(struct event_source *source);
 
