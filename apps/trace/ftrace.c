@@ -48,12 +48,21 @@ struct parsed_line {
 	uint32_t resolution_ns; /* NS_PER_S if there was no fraction */
 };
 
+static void replace(char *text, size_t length, char from, char to)
+{
+	for (char *at = text; (at = memchr(at, from, length - (size_t)(at - text)));)
+		*at = to;
+}
+
 /* Reads on from the next line. Earlier ones are then gone. */
 static bool load(struct lines *lines)
 {
 	size_t length = source_read(lines->source, lines->chunk, CHUNK_BYTES, lines->offset);
-	const char *last = memrchr(lines->chunk, '\n', length);
+	const char *last;
 
+	replace(lines->chunk, length, '\r', '\n');
+	replace(lines->chunk, length, '\t', ' ');
+	last = memrchr(lines->chunk, '\n', length);
 	if (last)
 		length = (size_t)(last + 1 - lines->chunk);
 	lines->next = lines->chunk;
@@ -76,9 +85,7 @@ static char *take_line(struct lines *lines)
 	*end = '\0';
 	if (g_str_has_prefix(line, BYTE_ORDER_MARK))
 		line += strlen(BYTE_ORDER_MARK);
-	for (char *at = line; (at = memchr(at, '\t', (size_t)(end - at)));)
-		*at = ' ';
-	while (end > line && (end[-1] == ' ' || end[-1] == '\r'))
+	while (end > line && end[-1] == ' ')
 		*--end = '\0';
 	make_printable(line, (size_t)(end - line));
 	return line + strspn(line, " ");
@@ -296,7 +303,7 @@ static bool ends_in_newline(const struct source *file)
 	char last = '\0';
 
 	source_read(file, &last, 1, (uint64_t)file->info.st_size - 1);
-	return last == '\n';
+	return last == '\n' || last == '\r';
 }
 
 struct source *ftrace_open(struct trace_input *input, const struct source *found)

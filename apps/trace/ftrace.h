@@ -6,5 +6,5 @@
 
 bool ftrace_recognise(const struct source *file);
 
-/* Takes over @file's path and descriptor, unless it returns NULL after saying why. */
-struct source *ftrace_open(struct trace_input *input, const struct source *file);
+/* Takes over @found's path and descriptor, unless it returns NULL after saying why. */
+struct source *ftrace_open(struct trace_input *input, const struct source *found);

@@ -187,12 +187,20 @@ static void take_records(struct ring_file *file)
 	}
 }
 
-static enum source_state probe_state(const struct source *source, const struct trace_header *header)
+/* Ask this before reading the header, which is then final if the answer is no. */
+static bool has_writer(const struct source *source)
 {
-	if (flock(source->fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK && !header->closed)
-		return SOURCE_LIVE;
+	if (flock(source->fd, LOCK_SH | LOCK_NB))
+		return errno == EWOULDBLOCK;
 	flock(source->fd, LOCK_UN);
-	return header->closed ? SOURCE_CLOSED : SOURCE_ABANDONED;
+	return false;
+}
+
+static enum source_state state_of(const struct trace_header *header, bool written)
+{
+	if (header->closed)
+		return SOURCE_CLOSED;
+	return written ? SOURCE_LIVE : SOURCE_ABANDONED;
 }
 
 static struct timebase read_timebase(struct trace_input *input, const struct ring_file *file)
@@ -282,6 +290,7 @@ static void describe_writer(struct ring_file *file)
 
 struct source *ring_open(struct trace_input *input, const struct source *found)
 {
+	const bool written = has_writer(found);
 	struct trace_header header;
 	struct ring_file *file;
 
@@ -291,7 +300,7 @@ struct source *ring_open(struct trace_input *input, const struct source *found)
 	file->source = *found;
 	file->source.ops = &ring_ops;
 	file->header = header;
-	file->source.state = probe_state(found, &header);
+	file->source.state = state_of(&header, written);
 	if (file->source.state == SOURCE_LIVE) {
 		const void *mapped =
 			mmap(NULL, sizeof(header), PROT_READ, MAP_SHARED, found->fd, 0);
@@ -313,7 +322,7 @@ void ring_advance(struct trace_input *input, struct source *source)
 	struct ring_file *file = (struct ring_file *)source;
 
 	if (file->mapped)
-		source->state = probe_state(source, file->mapped);
+		source->state = state_of(file->mapped, has_writer(source));
 	take_records(file);
 	if (file->mapped) {
 		read_schema(input, file, file->mapped);

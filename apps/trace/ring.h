@@ -24,8 +24,8 @@ struct ring_file {
 	struct ring rings[TRACE_RING_COUNT];
 };
 
-/* Takes over @file's path and descriptor, unless it returns NULL after saying why. */
-struct source *ring_open(struct trace_input *input, const struct source *file);
+/* Takes over @found's path and descriptor, unless it returns NULL after saying why. */
+struct source *ring_open(struct trace_input *input, const struct source *found);
 
 /* Moves on to the records that a live file has gained; with any other, to none. */
 void ring_advance(struct trace_input *input, struct source *source);

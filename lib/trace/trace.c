@@ -109,7 +109,9 @@ int trace_set_select(struct trace_set *set, const char *globs)
 {
 	char *copy;
 
-	if (trace_globs_check(globs ? globs : ""))
+	if (!globs)
+		return fail(-EINVAL, "give a list of trace event globs");
+	if (trace_globs_check(globs))
 		return -EINVAL;
 	copy = strdup(globs);
 	if (!copy)

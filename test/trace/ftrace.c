@@ -51,6 +51,7 @@ Test(ftrace, as_editors_and_other_tools_save_it)
 		"sed 's/$/\\r/'",
 		"sed '1s/^/\\xef\\xbb\\xbf/'",
 		"sed '/^#/d; s/^ *//; G'",
+		"tr '\\n' '\\r'",
 		"unexpand -a",
 		"sed -E 's/\\] [^ ]{5} /] /; s/(_[a-z]+:) /\\1     /; 1s/.*/cpus=2/'", /* trace-cmd
 											*/
