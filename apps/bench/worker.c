@@ -259,7 +259,7 @@ static uint64_t run_phase(struct worker *worker, uint64_t time_us, uint64_t coun
 	while (worker->in_flight || worker->budget) {
 		const int max_sleep_ms = paced ? pace(worker, &phase) : CHORE_MS;
 
-		if (rpcrdma_queue_poll(queue) == 0 && max_sleep_ms)
+		if (rpcrdma_queue_poll(queue) == 0)
 			rpcrdma_queue_idle(queue, max_sleep_ms);
 		if (unlikely(rpcrdma_queue_ticks(queue) >= phase.next_chore))
 			do_chores(worker, &phase, rpcrdma_queue_ticks(queue));
