@@ -38,6 +38,11 @@ static inline void list_append(struct list *list, struct list *node)
 	list->prev = node;
 }
 
+static inline void list_prepend(struct list *list, struct list *node)
+{
+	list_append(list->next, node);
+}
+
 /* Leaves @node's own pointers stale. */
 static inline void list_unlink(const struct list *node)
 {
@@ -66,6 +71,15 @@ static inline struct list *list_pop(struct list *list)
 	return node;
 }
 
+/* Makes @first the first node, keeping the circular order. Nothing changes if it is @list. */
+static inline void list_rotate(struct list *list, struct list *first)
+{
+	if (first == list)
+		return;
+	list_unlink(list);
+	list_append(first, list);
+}
+
 /* Makes @to, which need not be initialised, hold all of @from's nodes. */
 static inline void list_take(struct list *to, struct list *from)
 {
@@ -74,6 +88,6 @@ static inline void list_take(struct list *to, struct list *from)
 }
 
 /* Visits each struct list *@node. The body may remove that node, but no other. */
-#define list_for_each(node, list)                                                                \
-	for (struct list * (node) = (list)->next, *node##_next = (node)->next; (node) != (list); \
+#define list_for_each(node, head)                                                                \
+	for (struct list * (node) = (head)->next, *node##_next = (node)->next; (node) != (head); \
 	     (node) = node##_next, node##_next = (node)->next)

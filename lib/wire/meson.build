@@ -1,0 +1,1 @@
+engine_sources += files('auth_sys.c', 'private_data.c', 'rpc.c', 'transport.c')
