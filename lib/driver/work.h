@@ -39,7 +39,6 @@ struct work {
 	uint16_t window;
 	uint32_t rkey;
 	uint64_t remote; /* the offset that goes with @rkey */
-	void *context;	 /* the engine's */
 };
 
 /* Numbered as enum ibv_wc_status, whose other values may appear too. */

@@ -1,0 +1,3 @@
+engine_sources += files(
+  'driver.c', 'events.c', 'link.c', 'port.c', 'post.c', 'receive.c', 'socket.c', 'windows.c',
+)
