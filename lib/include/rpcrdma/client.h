@@ -58,7 +58,8 @@ struct rpcrdma_call {
 	uint32_t low;
 	uint32_t high;
 
-	uint64_t reserved[16]; /**< the library's; zero before the first submission */
+	/** The library's; zero before the first submission. */
+	unsigned char reserved[128] __attribute__((aligned(8)));
 };
 
 /** Tells that a connection came up (@status 0), or was lost or refused. */

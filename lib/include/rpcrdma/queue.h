@@ -37,8 +37,8 @@ RPCRDMA_API int rpcrdma_queue_watch(struct rpcrdma_queue *queue, int fd);
 RPCRDMA_API int rpcrdma_queue_fd(const struct rpcrdma_queue *queue);
 
 /**
- * Prepares to sleep on rpcrdma_queue_fd(). Returns the timeout to give poll(2) or epoll_wait(2):
- * 0 if there is work now, -1 for none. The next rpcrdma_queue_poll() disarms.
+ * Prepares to sleep on rpcrdma_queue_fd(), which takes one more poll pass. Returns the timeout to
+ * give poll(2) or epoll_wait(2): 0 if there was work, -1 for none. The next poll disarms.
  */
 RPCRDMA_API int rpcrdma_queue_arm(struct rpcrdma_queue *queue);
 
@@ -48,7 +48,7 @@ RPCRDMA_API int rpcrdma_queue_arm(struct rpcrdma_queue *queue);
  */
 RPCRDMA_API int rpcrdma_queue_post(struct rpcrdma_queue *queue, void (*fn)(void *), void *arg);
 
-/** Ends the queue's present or next sleep. Any thread, or a signal handler. */
+/** Ends the queue's sleep, and makes its next poll report work. Any thread, or a signal handler. */
 RPCRDMA_API void rpcrdma_queue_wake(struct rpcrdma_queue *queue);
 
 /** The queue's number in its engine: the `cq.id` of logs and traces. Any thread. */

@@ -44,6 +44,9 @@ struct rpcrdma_request {
 	struct rpcrdma_chunk chunks[RPCRDMA_MAX_CHUNKS];
 };
 
+/** As a program number, with any version: takes the calls that no other entry matches. */
+#define RPCRDMA_ANY_PROGRAM UINT32_MAX
+
 struct rpcrdma_program {
 	uint32_t program;
 	uint32_t version;
@@ -124,11 +127,17 @@ enum rpcrdma_refusal {
 	RPCRDMA_AUTH_TOOWEAK = RPCRDMA_AUTH_ERROR + 5,
 };
 
+/** Finishes a request with one of the standard refusals. */
 RPCRDMA_API void rpcrdma_refuse(struct rpcrdma_request *request, enum rpcrdma_refusal refusal);
+
+/** Finishes a request with PROG_MISMATCH and the versions that are served. */
+RPCRDMA_API void rpcrdma_refuse_version(struct rpcrdma_request *request, uint32_t low,
+					uint32_t high);
 
 /** Finishes a request without an answer. The client's credit is gone until it reconnects. */
 RPCRDMA_API void rpcrdma_drop(struct rpcrdma_request *request);
 
+/** The queue that has the request's connection. */
 RPCRDMA_API struct rpcrdma_queue *rpcrdma_request_queue(const struct rpcrdma_request *request);
 
 /** The client's address; AF_UNIX on shm. */

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From a completion's id to the Receive buffer or the send queue entries that it stands for. */
+#include "core/endpoint.h"
+
+enum {
+	POLL_BURST = 32,
+};
+
+static COLD void count_stale(const struct queue_port *port, const struct completion *completion)
+{
+	trace_rare(&port->queue->trace, TRACE_STALE_WC_ERR, 0, (uint32_t)completion->id, 0, 0, 0,
+		   0);
+}
+
+/* @endpoint is NULL if its link has left. */
+static COLD void handle_failure(const struct queue_port *port, struct endpoint *endpoint,
+				const struct completion *completion)
+{
+	struct trace *trace = &port->queue->trace;
+	const uint32_t connection = endpoint ? endpoint->id : 0;
+	const uint32_t cid = (uint32_t)completion->id;
+
+	if (completion->status == COMPLETION_FLUSHED || !endpoint)
+		trace_data(trace, TRACE_WC_FLUSH, connection, cid, 0, completion->status,
+			   completion->vendor_error, 0);
+	else
+		trace_rare(trace, TRACE_WC_ERR, connection, cid, 0, completion->status,
+			   completion->vendor_error, 0);
+	if (endpoint)
+		endpoint_detach(
+			endpoint,
+			fail(-ECONNRESET, "a work request failed: cq.id=%u cid=%u status=%u/0x%x",
+			     port->queue->id, cid, completion->status, completion->vendor_error));
+}
+
+static ALWAYS_INLINE void handle_receive(struct queue_port *port, uint32_t index,
+					 const struct completion *completion)
+{
+	struct receive *receive = &port->receives[index];
+	struct endpoint *endpoint;
+
+	if (unlikely(!receive->posted)) {
+		count_stale(port, completion);
+		return;
+	}
+	receive->posted = false;
+	if (unlikely(!completion->link || completion->status != COMPLETION_SUCCESS)) {
+		port_give_receive(port, index);
+		if (completion->status != COMPLETION_SUCCESS)
+			handle_failure(port, completion->link ? completion->link->owner : NULL,
+				       completion);
+		return;
+	}
+	endpoint = completion->link->owner;
+	endpoint->counters.bytes_received += completion->len;
+	endpoint->receive(endpoint, completion);
+}
+
+static NOINLINE void handle_send(const struct queue_port *port, const struct completion *completion)
+{
+	const uint32_t cid = (uint32_t)completion->id;
+	struct endpoint *endpoint = port->queue->slots[cid >> SLOT_SHIFT].endpoint;
+	uint32_t count;
+
+	if (unlikely(!endpoint || completion->id >> 32 != port->queue->id)) {
+		count_stale(port, completion);
+		return;
+	}
+	if (unlikely(endpoint->state != ENDPOINT_UP))
+		return; /* all its work is retired once its link has stopped */
+	count = (uint16_t)(cid - endpoint->retired) + 1U;
+	if (unlikely(count > endpoint->posted - endpoint->retired)) {
+		count_stale(port, completion);
+	} else if (unlikely(completion->status != COMPLETION_SUCCESS)) {
+		handle_failure(port, endpoint, completion);
+	} else {
+		endpoint_trace(endpoint, TRACE_WC_SEND, cid, 0, COMPLETION_SUCCESS, 0, count);
+		endpoint_retire(endpoint, count, true);
+	}
+}
+
+static NOINLINE void handle_burst(struct queue_port *port, const struct completion *completion,
+				  uint32_t count)
+{
+	const struct completion *const end = completion + count;
+	const uint64_t first_receive = work_id(port->queue->id, 0);
+
+	do {
+		const uint64_t index = completion->id - first_receive;
+
+		if (likely(index < port->count))
+			handle_receive(port, (uint32_t)index, completion);
+		else
+			handle_send(port, completion);
+	} while (++completion < end);
+}
+
+uint32_t port_poll(struct queue_port *port)
+{
+	struct completion burst[POLL_BURST];
+	const uint32_t count = port->ops->poll(port->port, burst, POLL_BURST);
+
+	if (count)
+		handle_burst(port, burst, count);
+	return count;
+}
+
+void port_drain(struct queue_port *port)
+{
+	while (port_poll(port) == POLL_BURST) {
+	}
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Turning a caller's list of buffers into an inline stream, or into pieces that RDMA can move. */
+#pragma once
+
+#include <rpcrdma/xdr.h>
+
+#include "mem/copy.h"
+#include "mem/region.h"
+
+enum {
+	MAX_PIECES = RPCRDMA_MAX_BUFS + RPCRDMA_MAX_CHUNKS,
+};
+
+/* A data item: one RPCRDMA_DATA buffer and the RPCRDMA_MORE after it. */
+struct item {
+	const struct rpcrdma_buf *bufs;
+	uint32_t count;
+	uint32_t len;
+	uint32_t offset; /* in the whole stream */
+	bool direct;	 /* RDMA can reach all of it where it lies */
+};
+
+struct outline {
+	const struct rpcrdma_buf *bufs;
+	uint32_t count;
+	uint32_t len;	     /* of the whole stream, padding included */
+	uint32_t item_count; /* in @items; any further ones always stay in the stream */
+	struct item items[RPCRDMA_MAX_CHUNKS];
+};
+
+/* Checks a list and finds its items. @needs_fd: only regions with an fd are direct. */
+int outline_make(struct outline *outline, const struct rpcrdma_buf *bufs, uint32_t count,
+		 uint32_t max_len, bool needs_fd);
+
+/* Copies the stream, without the items whose bit is set in @omitted. Returns its end. */
+uint8_t *outline_gather(const struct outline *outline, uint32_t omitted, uint8_t *to);
+
+/*
+ * The short cut for small messages: checks and copies in one go. Returns NULL for anything that
+ * needs an outline, errors included. It may write four bytes past @limit.
+ */
+static ALWAYS_INLINE uint8_t *gather_small(const struct rpcrdma_buf *buf, uint32_t count,
+					   uint8_t *to, const uint8_t *limit)
+{
+	if (unlikely(count > RPCRDMA_MAX_CHUNKS))
+		return NULL;
+	for (; count; count--, buf++) {
+		const size_t len = buf->len;
+
+		if (unlikely(len > (size_t)(limit - to) || buf->kind > RPCRDMA_DATA ||
+			     (buf->region && !region_holds(buf->region, buf->addr, len))))
+			return NULL;
+		copy_bytes(to, buf->addr, len);
+		to += len;
+		if (unlikely(len % 4)) {
+			if (buf->kind == RPCRDMA_XDR)
+				return NULL;
+			rpcrdma_put_u32(to, 0);
+			to += -len % 4;
+		}
+	}
+	return to;
+}
+
+/*
+ * Registered pieces of memory, in the order of the bytes they carry. What RDMA cannot reach in
+ * place goes to a staging buffer. Laid out with no @stage, it only learns how large that must be.
+ */
+struct layout {
+	struct rpcrdma_buf *pieces; /* MAX_PIECES of them */
+	uint32_t count;		    /* may pass MAX_PIECES: then lay it out again with @stage_all */
+	size_t staged;
+	uint8_t *stage;
+	struct rpcrdma_region *stage_region;
+	bool stage_all;
+	bool needs_fd;
+};
+
+/* An item without its padding. Unless it is @outgoing, staging only makes room for it. */
+void layout_item(struct layout *layout, const struct item *item, bool outgoing);
+
+/* Room for @len bytes, in a piece of its own. */
+void layout_reserve(struct layout *layout, uint32_t len);
+
+/* A @header, then the stream without the @omitted items. */
+void layout_stream(struct layout *layout, const uint8_t *header, uint32_t header_len,
+		   const struct outline *outline, uint32_t omitted);
+
+/* Fills the buffers from @buf on with @len bytes, for which they have room. */
+void scatter(const struct rpcrdma_buf *buf, const uint8_t *from, uint32_t len);
