@@ -6,5 +6,5 @@ rpcrdma_bench = executable(
   ),
   c_args: strict_args,
   dependencies: [app_dep, dependency('jansson')],
-  build_by_default: false,
+  install: true,
 )

@@ -1,0 +1,3 @@
+engine_sources += files(
+  'client.c', 'keys.c', 'marshal.c', 'receive.c', 'requester.c', 'results.c', 'scan.c', 'submit.c',
+)

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From a call's arrival to its handler. */
+#include "server/server.h"
+
+enum {
+	RPC_CALL_FIXED_SIZE = 24, /* up to the credential */
+};
+
+static COLD const struct rpcrdma_program *find_other_program(struct request *request)
+{
+	const struct responder *responder = request->responder;
+	struct rpc_reply refusal = {.outcome = RPC_PROG_UNAVAIL, .low = UINT32_MAX};
+
+	for (const struct rpcrdma_program *program = responder->programs;
+	     program < responder->programs_end; program++) {
+		if (program->program == RPCRDMA_ANY_PROGRAM)
+			return program;
+		if (program->program == request->pub.program) {
+			refusal.outcome = RPC_PROG_MISMATCH;
+			refusal.low = MIN(refusal.low, program->version);
+			refusal.high = MAX(refusal.high, program->version);
+		}
+	}
+	request_refuse(request, refusal);
+	return NULL;
+}
+
+/* Refuses the request if there is none. */
+static ALWAYS_INLINE const struct rpcrdma_program *find_program(struct request *request)
+{
+	const struct responder *responder = request->responder;
+	const struct rpcrdma_program *program = responder->programs;
+
+	do
+		if (likely(program->program == request->pub.program &&
+			   program->version == request->pub.version))
+			return program;
+	while (++program < responder->programs_end);
+	return find_other_program(request);
+}
+
+/* Nothing is answered, so the Receive is the client's to use again. */
+static COLD void ignore(struct request *request)
+{
+	struct responder *responder = request->responder;
+
+	responder->held--;
+	endpoint_reject_message(responder->endpoint, request->receive, request->received);
+	request_free(request);
+}
+
+static COLD void refuse_rpc_header(struct request *request)
+{
+	const uint8_t *at = request->pub.args.next;
+	const size_t len = rpcrdma_remaining(&request->pub.args);
+
+	if (len >= 8 && rpcrdma_load_u32(at + 4) == RPC_REPLY)
+		ignore(request);
+	else if (len < 8 || !rpc_starts(at, request->pub.xid, RPC_CALL))
+		request_reject(request, ERR_CHUNK);
+	else if (len >= 12 && rpcrdma_load_u32(at + 8) != RPC_VERSION)
+		request_refuse(request, (struct rpc_reply){.outcome = RPC_MISMATCH,
+							   .low = RPC_VERSION,
+							   .high = RPC_VERSION});
+	else
+		request_refuse(request, (struct rpc_reply){.outcome = RPC_GARBAGE_ARGS});
+}
+
+static ALWAYS_INLINE bool identify(struct request *request)
+{
+	struct rpcrdma_request *pub = &request->pub;
+	const uint8_t *at = pub->args.next;
+
+	if (unlikely(rpcrdma_remaining(&pub->args) < RPC_CALL_FIXED_SIZE ||
+		     rpcrdma_load_u32(at) != pub->xid ||
+		     !words_are(at + 4, RPC_CALL, RPC_VERSION))) {
+		refuse_rpc_header(request);
+		return false;
+	}
+	pub->program = rpcrdma_load_u32(at + 12);
+	pub->version = rpcrdma_load_u32(at + 16);
+	pub->procedure = rpcrdma_load_u32(at + 20);
+	pub->args.next += RPC_CALL_FIXED_SIZE;
+	if (unlikely(!rpc_get_call_auth(&pub->args, &pub->auth))) {
+		rpcrdma_refuse(pub, RPCRDMA_AUTH_BADCRED);
+		return false;
+	}
+	request->program = find_program(request);
+	return request->program;
+}
+
+bool request_identify(struct request *request)
+{
+	return identify(request);
+}
+
+static ALWAYS_INLINE void dispatch(struct request *request)
+{
+	const struct endpoint *endpoint = request->responder->endpoint;
+	struct rpcrdma_queue *queue = endpoint->queue;
+	struct rpcrdma_request *pub = &request->pub;
+
+	endpoint_trace(endpoint, TRACE_REQUEST, request->receive, pub->xid, pub->program,
+		       trace_procedure(pub->version, pub->procedure), request->received);
+	request->program->handler(pub, request->program->context);
+	queue_refresh_clock(queue);
+}
+
+void request_dispatch(struct request *request)
+{
+	dispatch(request);
+}
+
+/*
+ * The first segment of a chunk is always this call's alone. A later one may not be: Linux pads
+ * Write chunks with a segment that all its calls share.
+ */
+static void choose_invalidation(struct request *request)
+{
+	const struct transport_header *header = &request->header;
+	const struct chunk *chunk = header->read_count ? header->reads : header->writes;
+	struct segment first;
+
+	if (!request->responder->endpoint->peer_invalidates || chunk->count == 0)
+		return;
+	first = chunk_segment(chunk, 0);
+	request->invalidates = first.length;
+	request->invalidated_key = first.handle;
+}
+
+static NOINLINE void start_with_lists(struct request *request, uint8_t *bytes)
+{
+	struct transport_header *header = &request->header;
+	const enum transport_verdict verdict = transport_decode(bytes, request->received, header);
+	bool whole;
+
+	if (unlikely(verdict == TRANSPORT_IGNORE || header->proc == RDMA_ERROR)) {
+		ignore(request);
+		return;
+	}
+	if (unlikely(verdict != TRANSPORT_SOUND)) {
+		request_reject(request, verdict == TRANSPORT_BAD_VERSION ? ERR_VERS : ERR_CHUNK);
+		return;
+	}
+	request->has_lists = header->size > TRANSPORT_PLAIN_SIZE;
+	request->invalidates = false;
+	request->awaits_pull = false;
+	request->pub.args.next = bytes + header->size;
+	whole = header->read_count && header->reads[0].position == 0;
+	if (unlikely(whole != (header->proc == RDMA_NOMSG) ||
+		     (request->has_lists && request->responder->reverse))) {
+		request_reject(request, ERR_CHUNK);
+		return;
+	}
+	if (request->has_lists)
+		choose_invalidation(request);
+	if (header->read_count)
+		request_start_pull(request);
+	else if (request_identify(request))
+		request_dispatch(request);
+}
+
+static ALWAYS_INLINE void start(struct responder *responder, struct message *message,
+				uint32_t index, uint32_t len)
+{
+	struct request *request = request_in(message);
+	struct rpcrdma_request *pub = &request->pub;
+	uint8_t *bytes = port_receive_bytes(responder->endpoint->port, index);
+
+	request->responder = responder;
+	request->receive = index;
+	request->received = len;
+	request->has_lists = false;
+	pub->xid = rpcrdma_load_u32(bytes);
+	pub->args = (struct rpcrdma_reader){bytes + TRANSPORT_PLAIN_SIZE, bytes + len, false};
+	pub->region = NULL;
+	pub->chunk_count = 0;
+	pub->release = NULL;
+	pub->context = NULL;
+	pub->reply_verifier = NULL;
+	responder->requested = rpcrdma_load_u32(bytes + TRANSPORT_CREDITS_AT);
+
+	if (unlikely(!transport_is_plain(bytes, len, RPC_CALL_SIZE)))
+		start_with_lists(request, bytes);
+	else if (likely(identify(request)))
+		dispatch(request);
+}
+
+void request_start(struct responder *responder, struct message *message, uint32_t index,
+		   uint32_t len)
+{
+	start(responder, message, index, len);
+}
+
+/* It is using Receives that were promised to others. */
+static COLD void punish_excess(struct responder *responder, uint32_t index)
+{
+	struct endpoint *endpoint = responder->endpoint;
+
+	endpoint_trace_rare(endpoint, TRACE_CREDIT_ERR, 0,
+			    rpcrdma_load_u32(port_receive_bytes(endpoint->port, index)),
+			    responder->grant, 0);
+	port_give_receive(endpoint->port, index);
+	endpoint_detach(endpoint, fail(-EPROTO, "the peer sent more calls than its %u credits",
+				       responder->grant));
+}
+
+/* While a reply waits on the heap for the pool, no call that could add another is started. */
+static NOINLINE bool must_wait(const struct responder *responder,
+			       const struct completion *completion)
+{
+	return !transport_is_plain(
+		port_receive_bytes(responder->endpoint->port, (uint32_t)completion->id),
+		completion->len, 0);
+}
+
+void responder_receive(struct endpoint *endpoint, const struct completion *completion)
+{
+	struct responder *responder =
+		CONTAINER_OF(endpoint->roles[ROLE_RESPONDER], struct responder, role);
+	const uint32_t index = (uint32_t)completion->id;
+	struct message *message = NULL;
+
+	if (unlikely(responder->held >= responder->grant)) {
+		punish_excess(responder, index);
+		return;
+	}
+	responder->held++;
+	endpoint->counters.requests++;
+	if (likely(list_empty(&responder->waiting[WAIT_RESULTS_POOL])) ||
+	    !must_wait(responder, completion))
+		message = port_take_message(endpoint->port);
+	if (likely(message))
+		start(responder, message, index, completion->len);
+	else
+		responder_park(responder, index, completion->len);
+}

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finishing a request: from any thread to the queue's, then the Writes and the Send. */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "server/server.h"
+
+static void reply_retired(struct retiree *retiree, bool done)
+{
+	(void)done;
+	request_free(request_retired(retiree));
+}
+
+/* The Receive is posted again, with any more that the grant promises, before this Send goes out. */
+static ALWAYS_INLINE struct work *queue_reply(struct request *request, uint32_t len, int status)
+{
+	struct responder *responder = request->responder;
+	struct endpoint *endpoint = responder->endpoint;
+	struct message *message = message_of(request);
+	struct work *work;
+
+	if (unlikely(responder->requested != responder->settled ||
+		     endpoint->port->promised > responder->plenty))
+		responder_regrant(responder);
+	rpcrdma_put_u32(message->bytes + TRANSPORT_CREDITS_AT, responder->grant);
+	responder->held--;
+	port_give_receive(endpoint->port, request->receive);
+	work = endpoint_queue_send(endpoint, message, len);
+	queue_refresh_clock(endpoint->queue);
+	endpoint_trace(endpoint, TRACE_REPLY_POST, (uint32_t)work->id, request->pub.xid,
+		       (uint32_t)status, len, responder->grant);
+	return work;
+}
+
+static enum wait push(struct request *request)
+{
+	struct endpoint *endpoint = request->responder->endpoint;
+	const bool writes = request->piece_count;
+	struct work *work;
+
+	if ((writes && !transfer_continue(request, NULL)) || unlikely(endpoint_room(endpoint) == 0))
+		return WAIT_SEND_QUEUE;
+	work = queue_reply(request, request->reply_len, request->status);
+	if (request->invalidates) {
+		work->op = WORK_SEND_INVALIDATE;
+		work->rkey = request->invalidated_key;
+	}
+	if (!writes)
+		request_give_buffers(request);
+	/* Data that nobody waits to get back needs no completion of its own. */
+	if (request->pub.release || request->args_buffer.addr || request->results_buffer.addr) {
+		message_of(request)->retiree.retire = reply_retired;
+		endpoint_want_completion(endpoint, work, writes ? request->transfer.len : 0);
+	}
+	return WAIT_NONE;
+}
+
+static COLD void compose_refusal(struct request *request, struct rpc_reply reply)
+{
+	const struct rpcrdma_opaque_auth *verifier = request->pub.reply_verifier;
+
+	if (verifier && verifier->len <= RPCRDMA_MAX_AUTH)
+		reply.verifier = *verifier;
+	if (reply_compose(request, &reply, NULL, 0))
+		reply_compose_error(request, ERR_CHUNK);
+}
+
+static enum wait start_writes(struct request *request)
+{
+	struct endpoint *endpoint = request->responder->endpoint;
+	const struct transport_header *header = &request->header;
+
+	request->step = push;
+	if (unlikely(transfer_prepare(request, WORK_WRITE, header->writes, header->write_count + 1,
+				      request->piece_count))) {
+		reply_compose_error(request, ERR_CHUNK);
+		return push(request);
+	}
+	endpoint->counters.copies += request->staged > RPC_REPLY_MAX;
+	queue_refresh_clock(endpoint->queue);
+	endpoint_trace(endpoint, TRACE_REPLY_PUSH, 0, request->pub.xid, request->transfer.len, 0,
+		       0);
+	return push(request);
+}
+
+static enum wait unspill(struct request *request)
+{
+	const struct pool *pool = &request->responder->endpoint->queue->pools[POOL_RESULTS];
+
+	if (!request_take_buffer(request, POOL_RESULTS, request->staged))
+		return WAIT_RESULTS_POOL;
+	memcpy(request->results_buffer.addr, request->spill, request->staged);
+	for (uint32_t i = 0; i < request->piece_count; i++) {
+		struct rpcrdma_buf *piece = &request->pieces[i];
+
+		if (!piece->region) {
+			piece->addr = request->results_buffer.addr +
+				      ((uint8_t *)piece->addr - request->spill);
+			piece->region = pool->region;
+		}
+	}
+	free(request->spill);
+	request->spill = NULL;
+	return start_writes(request);
+}
+
+static COLD void count_failure(struct request *request)
+{
+	const struct endpoint *endpoint = request->responder->endpoint;
+	const uint32_t xid = request->pub.xid;
+
+	if (request->results_error)
+		endpoint_trace_rare(endpoint, TRACE_RESULTS_ERR, 0, xid,
+				    (uint32_t)request->results_error, 0);
+	if (request->rejection)
+		endpoint_trace_rare(endpoint,
+				    request->rejection == ERR_VERS ? TRACE_VERSION_ERR
+								   : TRACE_CHUNK_ERR,
+				    0, xid, 0, 0);
+	request->results_error = 0;
+}
+
+static void send_composed(void *subject)
+{
+	struct request *request = subject;
+
+	if (unlikely(request->status))
+		count_failure(request);
+	if (unlikely(request->spill))
+		request_run(request, unspill, WAIT_RESULTS_POOL);
+	else
+		request_run(request, request->piece_count ? start_writes : push, WAIT_SEND_QUEUE);
+}
+
+static void discard(void *subject)
+{
+	request_discard(subject, 0);
+}
+
+static ALWAYS_INLINE void on_queue_thread(struct request *request, void (*fn)(void *subject))
+{
+	struct rpcrdma_queue *queue = request->responder->endpoint->queue;
+
+	if (likely(queue_is_mine(queue))) {
+		fn(request);
+		return;
+	}
+	while (rpcrdma_queue_post(queue, fn, request))
+		sched_yield();
+}
+
+static COLD void compose_failure(struct request *request, int status)
+{
+	if (status == -EMSGSIZE) {
+		reply_compose_error(request, ERR_CHUNK);
+		return;
+	}
+	request->results_error = status;
+	compose_refusal(request, (struct rpc_reply){.outcome = RPC_SYSTEM_ERR});
+}
+
+static NOINLINE int reply_any(struct request *request, const struct rpcrdma_buf *results,
+			      uint32_t count)
+{
+	const struct rpcrdma_opaque_auth *verifier = request->pub.reply_verifier;
+	const int status =
+		reply_compose(request, verifier ? &(struct rpc_reply){.verifier = *verifier} : NULL,
+			      results, count);
+
+	if (unlikely(status))
+		compose_failure(request, status);
+	on_queue_thread(request, send_composed);
+	return status;
+}
+
+int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results, uint32_t count)
+{
+	struct request *request = request_of(pub);
+	const struct endpoint *endpoint = request->responder->endpoint;
+	uint8_t *const bytes = message_of(request)->bytes;
+	uint8_t *at;
+
+	/* The short cut: no chunks, nothing to give back afterwards and nothing in the way. */
+	if (unlikely(request->has_lists || pub->release || pub->reply_verifier ||
+		     !queue_is_mine(endpoint->queue) || endpoint_room(endpoint) == 0))
+		return reply_any(request, results, count);
+	at = rpc_put_success(transport_put_plain(bytes, pub->xid, 0), pub->xid);
+	at = gather_small(results, count, at, bytes + endpoint->send_inline);
+	if (unlikely(!at))
+		return reply_any(request, results, count);
+	queue_reply(request, (uint32_t)(at - bytes), 0);
+	return 0;
+}
+
+void request_refuse(struct request *request, struct rpc_reply reply)
+{
+	compose_refusal(request, reply);
+	on_queue_thread(request, send_composed);
+}
+
+void request_reject(struct request *request, enum transport_error error)
+{
+	reply_compose_error(request, error);
+	send_composed(request);
+}
+
+void rpcrdma_refuse(struct rpcrdma_request *request, enum rpcrdma_refusal refusal)
+{
+	struct rpc_reply reply = {.outcome = RPC_SYSTEM_ERR};
+
+	if (refusal >= RPCRDMA_AUTH_ERROR)
+		reply = (struct rpc_reply){.outcome = RPC_AUTH_ERROR,
+					   .low = refusal - RPCRDMA_AUTH_ERROR};
+	else if (refusal == RPCRDMA_PROG_UNAVAIL || refusal == RPCRDMA_PROC_UNAVAIL ||
+		 refusal == RPCRDMA_GARBAGE_ARGS)
+		reply.outcome = (enum rpc_outcome)refusal;
+	request_refuse(request_of(request), reply);
+}
+
+void rpcrdma_refuse_version(struct rpcrdma_request *request, uint32_t low, uint32_t high)
+{
+	request_refuse(request_of(request),
+		       (struct rpc_reply){.outcome = RPC_PROG_MISMATCH, .low = low, .high = high});
+}
+
+void rpcrdma_drop(struct rpcrdma_request *request)
+{
+	on_queue_thread(request_of(request), discard);
+}
