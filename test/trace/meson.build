@@ -1,16 +1,21 @@
 if get_option('apps')
+  stuck_server = executable('stuck-server', 'stuck_server.c', dependencies: rpcrdma_dep)
   trace_environment = {
     'TRACE': rpcrdma_trace.full_path(),
+    'BENCH': rpcrdma_bench.full_path(),
+    'STUCK_SERVER': stuck_server.full_path(),
     'FIXTURES': meson.current_source_dir() / 'fixtures',
   }
 
   test(
     'trace',
     executable(
-      'trace', 'ctf.c', 'damage.c', 'ftrace.c', 'recorder.c', 'show.c', 'stats.c', 'support.c',
+      'trace',
+      'ctf.c', 'damage.c', 'engine.c', 'ftrace.c', 'recorder.c', 'show.c', 'stats.c', 'support.c',
       dependencies: [engine_dep, criterion_dep, glib_dep],
     ),
-    env: trace_environment, depends: rpcrdma_trace, suite: 'trace', timeout: 300,
+    env: trace_environment, depends: [rpcrdma_trace, rpcrdma_bench, stuck_server],
+    suite: 'trace', timeout: 300,
   )
 endif
 
