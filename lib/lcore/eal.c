@@ -14,8 +14,9 @@
 #include <rte_lcore.h>
 
 #include "base/error.h"
+#include "core/engine.h"
 
-static int start_error; /* an rte_errno */
+static bool failed;
 
 static void *init_eal(void *unused)
 {
@@ -27,8 +28,7 @@ static void *init_eal(void *unused)
 	};
 
 	snprintf(main_lcore, sizeof(main_lcore), "0@%d", sched_getcpu());
-	if (rte_eal_init((int)ARRAY_SIZE(args), (char **)args) < 0)
-		start_error = rte_errno;
+	failed = rte_eal_init((int)ARRAY_SIZE(args), (char **)args) < 0;
 	return unused;
 }
 
@@ -39,27 +39,27 @@ static void start_once(void)
 
 	if (rte_lcore_count() > 0)
 		return;
-	start_error = pthread_create(&thread, NULL, init_eal, NULL);
-	if (start_error == 0)
+	if (pthread_create(&thread, NULL, init_eal, NULL))
+		failed = true;
+	else
 		pthread_join(thread, NULL);
 }
 
-int eal_start(void)
+void eal_start(const struct rpcrdma_engine *engine)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, start_once);
-	if (start_error)
-		return fail(-EIO,
-			    "cannot start DPDK's EAL: %s; call rte_eal_init() first to choose "
-			    "its options",
-			    rte_strerror(start_error));
-	return 0;
+	/* Most often the socket is to blame: the first user to make /tmp/dpdk keeps others out. */
+	if (failed)
+		engine_log(engine, RPCRDMA_LOG_WARNING,
+			   "running without telemetry, since DPDK's EAL did not start: set "
+			   "RUNTIME_DIRECTORY to a directory of your own");
 }
 
 int eal_enter(void)
 {
-	if (rte_thread_register())
+	if (!failed && rte_thread_register())
 		return fail(-ENOSPC, "EAL gives no more lcore ids (%s): use fewer cores",
 			    rte_strerror(rte_errno));
 	return 0;

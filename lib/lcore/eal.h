@@ -2,9 +2,14 @@
 /* The little of DPDK's EAL that lcores need. */
 #pragma once
 
-/* Starts EAL unless the process has already. Leaves the caller's affinity as it was. */
-int eal_start(void);
+#include <rpcrdma/api.h>
 
-/* Gives the calling thread an lcore id, and takes it back. */
+/*
+ * Starts EAL unless the process has already, and leaves the caller's affinity as it was. Queues
+ * work without EAL, so a failure is only logged.
+ */
+void eal_start(const struct rpcrdma_engine *engine);
+
+/* Gives the calling thread an lcore id, if EAL has started, and takes it back. */
 int eal_enter(void);
 void eal_leave(void);

@@ -127,10 +127,9 @@ int rpcrdma_lcores_create(struct rpcrdma_engine *engine, const char *cores,
 	struct cpu_list list;
 	int status = cpu_list_parse(cores, &list);
 
-	if (status == 0)
-		status = eal_start();
 	if (status)
 		return status;
+	eal_start(engine);
 
 	set = calloc(1, sizeof(*set) + list.count * sizeof(set->lcores[0]));
 	if (!set)

@@ -19,7 +19,8 @@ typedef void rpcrdma_lcore_fn(struct rpcrdma_queue *queue, uint32_t index, void 
  * its queue and published it (see telemetry.h). A CPU may be named more than once.
  *
  * Unless the process has started EAL already, this does, once and for good: with no privileges,
- * hugepages or devices.
+ * hugepages or devices. If EAL fails, that is logged, and the threads run without lcore ids or
+ * telemetry.
  */
 RPCRDMA_API int rpcrdma_lcores_create(struct rpcrdma_engine *engine, const char *cores,
 				      struct rpcrdma_lcores **lcores);
