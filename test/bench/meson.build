@@ -1,0 +1,33 @@
+test(
+  'lcore',
+  executable('test-lcore', 'lcore.c', dependencies: [criterion_dep, rpcrdma_dep, dpdk_headers_dep, dpdk_libs['eal']]),
+  suite: 'bench',
+  timeout: 300,
+)
+
+if not get_option('apps')
+  subdir_done()
+endif
+
+test(
+  'bench-parts',
+  executable(
+    'test-bench-parts', 'parts.c', '../../apps/bench/pattern.c',
+    dependencies: [criterion_dep, app_dep],
+  ),
+  suite: 'bench',
+  timeout: 300,
+)
+
+relay = executable('relay', 'relay.c', dependencies: app_dep)
+foreach topic : ['usage', 'config', 'runs', 'verify']
+  test(
+    'bench-' + topic,
+    find_program('python3'),
+    args: ['-B', files('test_@0@.py'.format(topic))],
+    env: {'RPCRDMA_BENCH': rpcrdma_bench.full_path(), 'RPCRDMA_RELAY': relay.full_path()},
+    depends: [rpcrdma_bench, relay],
+    suite: 'bench',
+    timeout: 600,
+  )
+endforeach
