@@ -45,15 +45,18 @@ static void reply_count(struct rpcrdma_request *request, uint32_t count)
 	rpcrdma_reply(request, &(struct rpcrdma_buf){word, sizeof(word), RPCRDMA_XDR, NULL}, 1);
 }
 
-static void serve_payload(struct rpcrdma_request *request)
+static void serve_null(struct rpcrdma_request *request)
+{
+	rpcrdma_reply(request, NULL, 0);
+}
+
+static void serve_write(struct rpcrdma_request *request)
 {
 	uint32_t len;
-	const uint8_t *data = rpcrdma_get_opaque(&request->args, &len);
 
+	rpcrdma_get_opaque(&request->args, &len);
 	if (request->args.failed)
 		rpcrdma_refuse(request, RPCRDMA_GARBAGE_ARGS);
-	else if (request->procedure == BENCH_ECHO)
-		reply_data(request, NULL, data, len, request->region);
 	else
 		reply_count(request, len);
 }
@@ -101,25 +104,20 @@ static void serve_read(struct rpcrdma_request *request)
 
 static void serve(struct rpcrdma_request *request, void *context)
 {
+	static void (*const procedures[])(struct rpcrdma_request *) = {
+		[BENCH_NULL] = serve_null,
+		[BENCH_ECHO] = serve_echo,
+		[BENCH_READ] = serve_read,
+		[BENCH_WRITE] = serve_write,
+		[BENCH_ECHO_INSPECT] = serve_inspection,
+		[BENCH_WRITE_INSPECT] = serve_inspection,
+	};
+
 	(void)context;
-	switch (request->procedure) {
-	case BENCH_NULL:
-		rpcrdma_reply(request, NULL, 0);
-		break;
-	case BENCH_ECHO:
-	case BENCH_WRITE:
-		serve_payload(request);
-		break;
-	case BENCH_READ:
-		serve_read(request);
-		break;
-	case BENCH_ECHO_INSPECT:
-	case BENCH_WRITE_INSPECT:
-		serve_inspection(request);
-		break;
-	default:
+	if (request->procedure < sizeof(procedures) / sizeof(procedures[0]))
+		procedures[request->procedure](request);
+	else
 		rpcrdma_refuse(request, RPCRDMA_PROC_UNAVAIL);
-	}
 }
 
 struct opening {

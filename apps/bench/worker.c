@@ -39,6 +39,26 @@ static void retire(struct slot *slot)
 	slot->worker->in_flight--;
 }
 
+static bool discard(struct slot *slot)
+{
+	(void)slot;
+	return false;
+}
+
+/* From here on no call counts, as done or as failed. */
+static void cancel_all(struct worker *worker)
+{
+	worker->cancelled = true;
+	worker->budget = 0;
+	for (uint32_t i = 0; i < worker->slot_count; i++) {
+		struct slot *slot = slot_at(worker, i);
+
+		slot->check = discard;
+		if (slot->busy)
+			rpcrdma_call_cancel(slot->client, &slot->call);
+	}
+}
+
 /* @reason is NULL if the workload has given it already. */
 static __attribute__((cold, noinline)) void fail_call(struct slot *slot, const char *reason)
 {
@@ -48,12 +68,12 @@ static __attribute__((cold, noinline)) void fail_call(struct slot *slot, const c
 	retire(slot);
 	if (worker->cancelled)
 		return;
-	worker->budget = 0;
 	worker->result.errors++;
 	if (crew_fail(worker->crew, EXIT_FAILED) && reason)
 		say("%s of %u bytes failed: %s%s%s",
 		    worker->crew->load.workload->ops[slot->point->op], slot->point->size, reason,
 		    *cause ? "; " : "", cause);
+	cancel_all(worker);
 }
 
 static inline void submit(struct slot *slot)
@@ -67,11 +87,6 @@ static inline bool settle(struct slot *slot, int status)
 {
 	if (unlikely(status)) {
 		fail_call(slot, rpcrdma_call_strerror(status));
-		return false;
-	}
-	/* After a failure, the other calls would only repeat its message. */
-	if (unlikely(slot->worker->result.errors)) {
-		retire(slot);
 		return false;
 	}
 	if (unlikely(!slot->check(slot))) {
@@ -194,17 +209,6 @@ static uint64_t ticks_in(uint64_t us)
 	return (uint64_t)((double)us * (double)rpcrdma_ticks_per_second() / 1e6);
 }
 
-static void cancel_all(struct worker *worker)
-{
-	worker->cancelled = true;
-	for (uint32_t i = 0; i < worker->slot_count; i++) {
-		struct slot *slot = slot_at(worker, i);
-
-		if (slot->busy)
-			rpcrdma_call_cancel(slot->client, &slot->call);
-	}
-}
-
 static void do_chores(struct worker *worker, struct phase *phase, uint64_t now)
 {
 	const bool stopped = app_signalled() || worker->crew->status != EXIT_OK;
@@ -214,7 +218,7 @@ static void do_chores(struct worker *worker, struct phase *phase, uint64_t now)
 				      memory_order_relaxed);
 	if (stopped && !worker->cancelled)
 		cancel_all(worker);
-	if (stopped || now >= phase->end)
+	if (now >= phase->end)
 		worker->budget = 0;
 	phase->next_chore = now + ticks_in(CHORE_MS * 1000);
 	if (now < phase->end)
@@ -342,7 +346,7 @@ void worker_run(struct worker *worker)
 	}
 
 	before = read_stats(worker);
-	if (!worker->cancelled && result->errors == 0)
+	if (!worker->cancelled)
 		result->ticks = run_phase(worker, load->time_us, load->count);
 	after = read_stats(worker);
 

@@ -87,17 +87,6 @@ double measure(const struct trial *trial, uint64_t (*step)(void *context), void 
 
 void answer_echo(struct rpcrdma_request *request, void *context)
 {
-	const uint8_t *length_word = request->args.next;
-	uint32_t len;
-	const uint8_t *data = rpcrdma_get_opaque(&request->args, &len);
-	const struct rpcrdma_buf results[] = {
-		{(void *)length_word, 4, RPCRDMA_XDR, NULL},
-		{(void *)data, len, RPCRDMA_DATA, request->region},
-	};
-
 	(void)context;
-	if (request->args.failed)
-		rpcrdma_refuse(request, RPCRDMA_GARBAGE_ARGS);
-	else
-		rpcrdma_reply(request, results, 2);
+	serve_echo(request);
 }
