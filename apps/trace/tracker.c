@@ -160,17 +160,18 @@ static uint64_t search(const struct send_queue *queue, const struct event *event
 	return queue->head;
 }
 
+/* A device may take a burst in parts, and only the last doorbell tells if it is signalled. */
 static void ring(struct tracker *tracker, struct send_queue *queue, const struct event *event)
 {
-	const uint64_t end = reach(queue, queue->rung, event);
-
-	if (event_key(event, KEY_SIGNALLED))
-		queue->due = end;
-	else
-		for (uint64_t index = queue->rung; index < end; index++)
-			end_push(tracker, send_queue_at(queue, index), NULL);
-	queue->rung = end;
+	queue->rung = reach(queue, queue->rung, event);
 	tracker->doorbells++;
+	if (event_key(event, KEY_SIGNALLED)) {
+		queue->due = queue->burst = queue->rung;
+	} else if (queue->rung == queue->tail) {
+		for (queue->burst = MAX(queue->burst, queue->head); queue->burst < queue->rung;
+		     queue->burst++)
+			end_push(tracker, send_queue_at(queue, queue->burst), NULL);
+	}
 }
 
 static void complete(struct tracker *tracker, struct send_queue *queue, const struct event *event)

@@ -66,6 +66,7 @@ struct send_queue {
 	uint32_t id;
 	uint64_t head;
 	uint64_t due;
+	uint64_t burst; /* where the burst that is being handed over began */
 	uint64_t rung;
 	uint64_t tail;
 	uint64_t mask;

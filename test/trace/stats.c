@@ -80,6 +80,25 @@ Test(stats, both_ends_of_a_call_are_joined)
 	assert_contains(shell("$TRACE stats d")->out, "took 42 us, longest in stage handler");
 }
 
+Test(stats, a_push_lasts_until_its_completion_only_if_it_asked_for_one)
+{
+	struct writer writer;
+
+	writer_open(&writer, "d", 128);
+	for (uint32_t xid = 1; xid <= 3; xid++) {
+		RECORD(&writer, 10, REQUEST, 1, 0, xid, PROGRAM, PROCEDURE);
+		RECORD(&writer, 10, REPLY_PUSH, 1, 0, xid, 0);
+		RECORD(&writer, 10, REPLY_POST, 1, xid, xid, 0);
+		if (xid == 1)
+			RECORD(&writer, 10, DOORBELL, 1, 1, 0, 1, 0);
+	}
+	RECORD(&writer, 11, DOORBELL, 1, 2, 0, 1, 0); /* the device takes half of the burst */
+	RECORD(&writer, 12, DOORBELL, 1, 3, 0, 1, 1);
+	RECORD(&writer, 15, WC_SEND, 1, 3, 0, 0);
+	writer_close(&writer);
+	assert_stats("d", ".slowest | sort_by(.xid) | map(.stages_ns.push)", "[0,5000,5000]");
+}
+
 Test(stats, perfetto_has_a_span_for_each_end_and_an_arrow_between)
 {
 	write_both_ends();
