@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nfs.h"
 #include "run.h"
 #include "server.h"
 #include "tour.h"
@@ -16,6 +17,7 @@ static const struct {
 } commands[] = {
 	{"serve", "URL", "answer calls", serve_main},
 	{"run", "URL", "make calls, and report their rate and latency", run_main},
+	{"nfs", "URL", "do the same to an NFSv3 server", nfs_main},
 	{0},
 };
 

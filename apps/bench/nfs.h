@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* rpcrdma-bench nfs: loads for any NFSv3 server on RPC-over-RDMA. */
+#pragma once
+
+int nfs_main(int argc, char **argv);
