@@ -2,3 +2,4 @@ subdir('peers')
 if get_option('apps')
   subdir('features')
 endif
+subdir('tirpc-adapter')

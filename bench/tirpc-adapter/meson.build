@@ -1,0 +1,5 @@
+tirpc_adapter_bench = executable(
+  'tirpc-adapter', 'main.c',
+  c_args: strict_args,
+  dependencies: tirpc_dep,
+)
