@@ -12,6 +12,9 @@ strict_args = cc.get_supported_arguments(
   '-Wconversion', '-Wformat=2', '-Wmissing-declarations', '-Wmissing-prototypes', '-Wpointer-arith',
   '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
 )
+if get_option('fatal_warnings')
+  strict_args += '-Werror'
+endif
 
 public_include = include_directories('../lib/include')
 internal_include = include_directories('../lib/include', '../lib', '../pmd')
@@ -35,3 +38,8 @@ if get_option('fuzz')
   fuzzer_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
   fuzz_runner = find_program('../scripts/fuzz')
 endif
+
+install_data(
+  'laptop.ini', 'low-latency.ini', 'many-clients.ini', 'throughput.ini',
+  install_dir: get_option('datadir') / 'rpcrdma',
+)
