@@ -233,21 +233,28 @@ static void begin_stop(struct verbs_link *link)
  * A queue pair that stops in the middle of a Send holds a buffer of the shared receive queue, and
  * destroying it would discard that buffer's completion. So wait for the device's word.
  */
+static bool finish_draining(struct verbs_link *link)
+{
+	if (!link->drained && clock_ns(CLOCK_MONOTONIC) < link->deadline_ns)
+		return false;
+	/* Soft-RoCE may still be copying a packet. A reset waits for that, and there alone it
+	 * leaves the completions in the queue. */
+	if (verbs_is_soft_roce(&link->port->device->limits))
+		force_state(link, IBV_QPS_RESET);
+	link->state = LINK_STOPPED;
+	return true;
+}
+
 int verbs_link_stop(struct link *base)
 {
 	struct verbs_link *link = to_verbs_link(base);
 
 	if (link->state < LINK_DRAINING)
 		begin_stop(link);
-	if (link->state == LINK_STOPPED)
-		return 0;
-	if (!link->drained && clock_ns(CLOCK_MONOTONIC) < link->deadline_ns)
+	if (link->state == LINK_DRAINING && !finish_draining(link))
 		return -EAGAIN;
-	/* Soft-RoCE may still be copying a packet. A reset waits for that, and there alone it
-	 * leaves the completions in the queue. */
-	if (verbs_is_soft_roce(&link->port->device->limits))
-		force_state(link, IBV_QPS_RESET);
-	link->state = LINK_STOPPED;
+	/* A registration could be used through another link, and a bound window holds its region. */
+	verbs_windows_destroy(link);
 	return 0;
 }
 

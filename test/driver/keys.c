@@ -296,6 +296,19 @@ Test(keys, a_window_serves_only_its_link)
 	close_pair(pair);
 }
 
+KEY_TEST(keys_die_with_the_stop_of_their_link)
+{
+	const struct pair stopped = pair;
+	const struct work key = open_key(0, OFFSET, LENGTH, READ_WRITE);
+
+	client.ops->link_leave(stopped.client);
+	stop(&client, stopped.client);
+	pair = connect_pair();
+	check_denied(WORK_WRITE, &key, 0, LENGTH);
+	client.ops->link_destroy(stopped.client);
+	disconnect(&server, stopped.server);
+}
+
 Test(keys, a_stopped_link_leaves_memory_alone)
 {
 	struct work key;
