@@ -220,25 +220,20 @@ static json_t *describe_slowest(struct builder *builder)
 	return calls;
 }
 
-/* A clock that could not be set says nothing about how long other hosts' calls were open. */
+/* When the source's process was last known to run. Other traces may be of a later run. */
 static int64_t end_of_trace(const struct builder *builder, const struct source *source)
 {
-	const struct trace_input *input = builder->findings->input;
-	const struct timebase *timebase = source->timebase;
+	const struct findings *findings = builder->findings;
 	int64_t end_ns = TIME_MIN;
 
-	for (guint i = 0; i < input->sources->len; i++) {
-		const struct source *other = input_source(input, i);
-		const struct source_totals *totals = &builder->findings->sources[i];
+	if (source->state == SOURCE_LIVE)
+		end_ns = MIN(g_get_real_time() * NS_PER_US, findings->options->window.until_ns);
+	for (guint i = 0; i < findings->input->sources->len; i++) {
+		const struct source *other = input_source(findings->input, i);
 
-		if (other->timebase != timebase &&
-		    !(other->timebase->reference && timebase->reference))
-			continue;
-		if (totals->events)
-			end_ns = MAX(end_ns, totals->last_ns);
-		if (other->state == SOURCE_LIVE)
-			end_ns = MAX(end_ns, MIN(g_get_real_time() * NS_PER_US,
-						 builder->findings->options->window.until_ns));
+		if (other->timebase == source->timebase && other->pid == source->pid &&
+		    findings->sources[i].events)
+			end_ns = MAX(end_ns, findings->sources[i].last_ns);
 	}
 	return end_ns;
 }

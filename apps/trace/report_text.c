@@ -246,9 +246,9 @@ static void print_call(FILE *out, const json_t *call, bool open)
 
 	fprintf(out, "  xid=0x%08llx %s, %s, %s: %s %s, %s stage %s",
 		(unsigned long long)integer(call, "xid"), string(call, "side"),
-		string(call, "procedure"), string(call, "writer"), open ? "open for" : "took",
-		duration(call, "duration_ns").text, open ? "now in" : "longest in",
-		string(call, "stage"));
+		string(call, "procedure"), string(call, "writer"),
+		open ? "open for at least" : "took", duration(call, "duration_ns").text,
+		open ? "now in" : "longest in", string(call, "stage"));
 	if (string(call, "cause"))
 		fprintf(out, " for %s", string(call, "cause"));
 	if (status)
