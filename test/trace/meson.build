@@ -12,10 +12,19 @@ if get_option('apps')
     executable(
       'trace',
       'ctf.c', 'damage.c', 'engine.c', 'ftrace.c', 'recorder.c', 'show.c', 'stats.c', 'support.c',
+      'version1.c',
       dependencies: [engine_dep, criterion_dep, glib_dep],
     ),
     env: trace_environment, depends: [rpcrdma_trace, rpcrdma_bench, stuck_server],
     suite: 'trace', timeout: 300,
+  )
+
+  test(
+    'both-sides', find_program('../guest/run'),
+    args: [
+      '--timeout', '600', '--nfsd', '--', files('both-sides'), rpcrdma_trace, nfsd, rpcrdma_bench,
+    ],
+    suite: 'guest', is_parallel: false, timeout: 900,
   )
 endif
 
