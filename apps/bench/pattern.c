@@ -59,16 +59,19 @@ size_t pattern_mismatch(const uint8_t *bytes, size_t len, uint64_t position)
 
 void touch_bytes(const uint8_t *bytes, size_t len)
 {
-	uint64_t sum __attribute__((vector_size(LINE))) = {0},
-		     line __attribute__((vector_size(LINE)));
+	/* No wider than every CPU's registers: the compiler would keep it in memory. */
+	typedef uint64_t lane __attribute__((vector_size(16), aligned(1), may_alias));
+	lane sum = {0};
+	uint8_t tail = 0;
 	size_t at = 0;
 
 	for (; len - at >= LINE; at += LINE) {
-		memcpy(&line, bytes + at, LINE);
-		sum ^= line;
+		const lane *line = (const lane *)(bytes + at);
+
+		sum ^= (line[0] ^ line[1]) ^ (line[2] ^ line[3]);
 	}
 	for (; at < len; at++)
-		sum[0] ^= bytes[at];
+		tail ^= bytes[at];
 	/* Keeps the compiler from dropping the reads. */
-	__asm__ volatile("" : : "m"(sum));
+	__asm__ volatile("" : : "r"(sum[0] ^ sum[1] ^ tail));
 }

@@ -34,6 +34,8 @@ static const struct setting settings[] = {
 	 .max = 1024},
 	{"connections", "N", "to hold", SETTING_NUMBER, FIELD(struct trial, connections),
 	 .max = 100000},
+	{"pause", "TIME", "between connections", SETTING_TIME, FIELD(struct trial, pause_us),
+	 .max = 1000000},
 	{"time", "TIME", "to measure for", SETTING_TIME, FIELD(struct trial, time_us),
 	 .max = 3600000000},
 	{0},

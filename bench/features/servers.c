@@ -26,7 +26,7 @@ double call_back(struct trial *trial, struct rpcrdma_queue *queue)
 {
 	static struct rpcrdma_client *client;
 
-	listen_on(trial, queue, trial->url, open_backchannel, &client);
+	trial->app.listener = listen_on(trial, queue, trial->url, open_backchannel, &client);
 	announce_ready();
 	while (!client && !app_signalled())
 		poll_once(queue);
@@ -90,7 +90,7 @@ double serve_threaded(struct trial *trial, struct rpcrdma_queue *queue)
 		aligned_alloc(RTE_CACHE_LINE_SIZE, (size_t)rte_ring_get_memsize(HANDOVER_SLOTS)));
 	require(rte_ring_init(ring, "handover", HANDOVER_SLOTS, RING_F_SP_ENQ | RING_F_SC_DEQ));
 	thread = start_answering(ring);
-	listen_on(trial, queue, trial->url, hand_over, ring);
+	trial->app.listener = listen_on(trial, queue, trial->url, hand_over, ring);
 	announce_ready();
 	while (!app_signalled())
 		poll_once(queue);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What happens around the calls: connections, engines and trace events. */
+#include <unistd.h>
+
 #include "trial.h"
 
 enum {
@@ -19,6 +21,8 @@ static uint64_t cycle_connection(void *context)
 
 	call_null(client);
 	rpcrdma_client_close(client);
+	if (site->trial->pause_us)
+		usleep(site->trial->pause_us);
 	return 1;
 }
 
@@ -63,6 +67,8 @@ static uint64_t emit_step(void *context)
 
 	for (uint32_t i = 0; i < STEP_EVENTS; i++)
 		rpcrdma_trace_emit(site.queue, site.event, i, i, i, i);
+	/* A queue that sees events come this fast reads the clock once a pass, not for each. */
+	rpcrdma_queue_poll(site.queue);
 	return STEP_EVENTS;
 }
 

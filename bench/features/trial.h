@@ -11,6 +11,7 @@ struct trial {
 	uint32_t size;
 	uint32_t depth;
 	uint32_t connections;
+	uint32_t pause_us;
 	uint64_t time_us;
 };
 

@@ -36,10 +36,10 @@ def _beside_plain(rig, measure, works):
 
     trials, lines = [], []
     for size, depth in works:
-        name = f"{size} B x {depth}"
+        name = f"{size} x {depth}"
         trials += [trial(name, measure, size, depth),
-                   trial(f"plain {size}", _echo("async"), size, depth)]
-        lines.append(Line(name, "k/s", f"plain {size}"))
+                   trial(f"plain {name}", _echo("async"), size, depth)]
+        lines.append(Line(name, "k/s", f"plain {name}"))
     with rig.serve() as server:
         yield Plan(trials, lines)
 

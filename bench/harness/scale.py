@@ -56,16 +56,20 @@ def churn(rig):
     def p99():
         return rig.run(server.url, op="echo", size=64, depth=1)["latency_ns"]["p99"]
 
-    def beside_churn():
-        command = rig.feature_command("connect", url=server.url, cores=rig.spare_cpu, time="1m")
+    def beside_churn(pace, pause):
+        command = rig.feature_command("connect", url=server.url, cores=rig.spare_cpu, time="1m",
+                                      pause=pause)
         with background(command) as churner:
             latency = p99()
             churner.terminate()
-            return {"p99 in churn": latency, "connections": float(finish(churner))}
+            return {f"p99, {pace} churn": latency, f"{pace} churn": float(finish(churner))}
 
     with rig.serve() as server:
-        yield Plan([beside_churn, lambda: {"p99 alone": p99()}],
-                   [Line("p99 in churn", "ns", "p99 alone", at_most(2)), Line("connections", "/s")])
+        yield Plan([lambda: beside_churn("slow", "5ms"), lambda: {"p99 alone": p99()},
+                    lambda: beside_churn("full", 0)],
+                   [line for pace in ("slow", "full") for line in (
+                       Line(f"p99, {pace} churn", "ns", "p99 alone", at_most(2)),
+                       Line(f"{pace} churn", "/s"))])
 
 
 def _cpu_seconds(process):
