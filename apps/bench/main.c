@@ -6,6 +6,7 @@
 
 #include "nfs.h"
 #include "run.h"
+#include "selftest.h"
 #include "server.h"
 #include "tour.h"
 
@@ -18,6 +19,7 @@ static const struct {
 	{"serve", "URL", "answer calls", serve_main},
 	{"run", "URL", "make calls, and report their rate and latency", run_main},
 	{"nfs", "URL", "do the same to an NFSv3 server", nfs_main},
+	{"selftest", "URL", "check a ConnectX NIC with the verbs and mlx5 drivers", selftest_main},
 	{0},
 };
 
