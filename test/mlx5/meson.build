@@ -10,13 +10,12 @@ oracle = executable(
 test('oracle', oracle, env: rig_env, suite: 'mlx5', timeout: 600)
 
 # The first pairing runs no code of pmd/mlx5: it holds the model itself to stock libmlx5.
-conformance = executable(
-  'conformance', 'pairing.c', driver_suite_sources, dependencies: rig_test_deps,
+pairing = executable(
+  'pairing', 'calls.c', 'pairing.c', driver_suite_sources, dependencies: rig_test_deps,
 )
 foreach ends : [['verbs', 'verbs'], ['mlx5', 'mlx5'], ['mlx5', 'verbs'], ['verbs', 'mlx5']]
-  pairing = '-to-'.join(ends)
   env = rig_env + {'RPCRDMA_TEST_CLIENT': ends[0], 'RPCRDMA_TEST_SERVER': ends[1]}
-  test('conformance-' + pairing, conformance, env: env, suite: 'mlx5', timeout: 600)
+  test('-to-'.join(ends), pairing, env: env, suite: 'mlx5', timeout: 600)
 endforeach
 
 # Counts mean something only for the shipped optimisation, and valgrind cannot run a sanitizer.
@@ -42,3 +41,15 @@ test(
   'arm64', find_program('cross-compile'),
   args: [strict_args, include_args, mlx5_datapath_sources], suite: 'mlx5', timeout: 600,
 )
+
+if get_option('apps')
+  test(
+    'selftest', find_program('selftest'),
+    args: [rpcrdma_bench, rig_preload], suite: 'mlx5', timeout: 600,
+  )
+  test(
+    'mlx5-on-another-device', find_program('../guest/run'),
+    args: ['--', files('other-device'), rpcrdma_bench],
+    suite: 'guest', is_parallel: false, timeout: 900,
+  )
+endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The driver conformance suite on the NIC model, with each end's driver named by the environment.
- */
+/* For the conformance suite and for calls.c: the environment names the driver of each end. */
 #include <stdlib.h>
 #include <string.h>
 
