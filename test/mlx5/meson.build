@@ -19,7 +19,8 @@ foreach ends : [['verbs', 'verbs'], ['mlx5', 'mlx5'], ['mlx5', 'verbs'], ['verbs
 endforeach
 
 # Counts mean something only for the shipped optimisation, and valgrind cannot run a sanitizer.
-uninstrumented = ['-O3', '-fno-sanitize=all']
+# LTO would flatter the direct driver, by fitting it to this one caller.
+uninstrumented = ['-O3', '-fno-lto', '-fno-sanitize=all']
 instructions = executable(
   'instructions', 'instructions.c', 'rings.c', '../../lib/base/error.c', mlx5_datapath_sources,
   rig_sources,
