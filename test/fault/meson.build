@@ -1,0 +1,43 @@
+# The model NIC, a self-checking workload and the hosts that run it; see docs/reliability.md.
+fault_include = [test_include, include_directories('.')]
+fault_lib = static_library(
+  'fault',
+  'dice.c', 'heap.c', 'require.c', 'world.c',
+  'load/host.c', 'load/job.c', 'load/plan.c', 'load/service.c', 'load/traffic.c',
+  'nic/driver.c', 'nic/keys.c', 'nic/links.c', 'nic/queues.c', 'nic/work.c',
+  dependencies: engine_dep,
+  include_directories: fault_include,
+)
+wrapped = ['malloc', 'calloc', 'aligned_alloc', 'strdup', 'free', 'mmap64', 'munmap']
+fault_dep = declare_dependency(
+  link_whole: fault_lib,
+  link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
+  dependencies: engine_dep,
+  include_directories: fault_include,
+)
+
+test(
+  'model NIC',
+  executable(
+    'conformance', 'nic/conformance.c', driver_suite_sources,
+    dependencies: [fault_dep, criterion_dep],
+  ),
+  suite: 'fault',
+  timeout: 300,
+)
+
+simulate = executable(
+  'simulate', 'simulation/callers.c', 'simulation/main.c', 'simulation/seed.c',
+  dependencies: fault_dep,
+)
+test('simulation', simulate, args: '0+2000', suite: 'fault', timeout: 900)
+
+test(
+  'scenes',
+  executable(
+    'scenes-test', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c',
+    dependencies: [fault_dep, criterion_dep],
+  ),
+  suite: 'fault',
+  timeout: 900,
+)
