@@ -1,4 +1,4 @@
-executable(
+bench_features = executable(
   'features',
   files('calls.c', 'main.c', 'servers.c', 'setup.c', 'support.c'),
   c_args: strict_args,

@@ -1,6 +1,9 @@
 test(
   'lcore',
-  executable('test-lcore', 'lcore.c', dependencies: [criterion_dep, rpcrdma_dep, dpdk_headers_dep, dpdk_libs['eal']]),
+  executable(
+    'test-lcore', 'lcore.c',
+    dependencies: [criterion_dep, rpcrdma_dep, dpdk_headers_dep, dpdk_libs['eal']],
+  ),
   suite: 'bench',
   timeout: 300,
 )
@@ -20,13 +23,17 @@ test(
 )
 
 relay = executable('relay', 'relay.c', dependencies: app_dep)
-foreach topic : ['usage', 'config', 'runs', 'verify']
+foreach topic : ['usage', 'config', 'runs', 'verify', 'features']
   test(
     'bench-' + topic,
     find_program('python3'),
     args: ['-B', files('test_@0@.py'.format(topic))],
-    env: {'RPCRDMA_BENCH': rpcrdma_bench.full_path(), 'RPCRDMA_RELAY': relay.full_path()},
-    depends: [rpcrdma_bench, relay],
+    env: {
+      'RPCRDMA_BENCH': rpcrdma_bench.full_path(),
+      'RPCRDMA_FEATURES': bench_features.full_path(),
+      'RPCRDMA_RELAY': relay.full_path(),
+    },
+    depends: [rpcrdma_bench, bench_features, relay],
     suite: 'bench',
     timeout: 600,
   )
