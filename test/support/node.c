@@ -67,6 +67,21 @@ const char *fresh_url(void)
 	return url;
 }
 
+void seed_random(uint32_t seed)
+{
+	srand48(seed);
+}
+
+uint32_t random_below(uint32_t limit)
+{
+	return (uint32_t)lrand48() % limit;
+}
+
+bool is_all(const uint8_t *bytes, size_t len, uint8_t value)
+{
+	return len == 0 || (bytes[0] == value && memcmp(bytes, bytes + 1, len - 1) == 0);
+}
+
 void node_adopt(struct node *node, struct rpcrdma_engine *engine, size_t memory_size)
 {
 	node->engine = engine;

@@ -60,6 +60,10 @@ uint32_t scaled(uint32_t for_shm, uint32_t for_nic);
 /* Somewhere new to listen. */
 const char *fresh_url(void);
 
+void seed_random(uint32_t seed);
+uint32_t random_below(uint32_t limit);
+bool is_all(const uint8_t *bytes, size_t len, uint8_t value);
+
 /* @options may be NULL. Sizes left zero get the NODE_ values. */
 void node_start(struct node *node, const struct rpcrdma_engine_options *options);
 /* Takes over an engine made some other way. */
