@@ -143,7 +143,7 @@ static struct bound intersect(const struct bound *bounds, size_t count, double d
 	return all;
 }
 
-/* NAN if no real pair of clocks would drift so. */
+/* 0 if the early and late bounds allow that, or if no real pair of clocks would drift so. */
 static double estimate_drift(const struct bound *bounds, size_t count)
 {
 	const size_t quarter = (count + 3) / 4;
@@ -152,7 +152,9 @@ static double estimate_drift(const struct bound *bounds, size_t count)
 	const double rise = (double)((__int128)middle(late) - middle(early));
 	const double span = (double)(late->at_ns - early->at_ns);
 
-	return fabs(rise) < MAX_DRIFT * span ? rise / span : (double)NAN;
+	if (late->low <= early->high && early->low <= late->high)
+		return 0;
+	return fabs(rise) < MAX_DRIFT * span ? rise / span : 0;
 }
 
 static void fit(struct timebase *timebase, const struct timebase *reference, GArray *array)
@@ -167,8 +169,7 @@ static void fit(struct timebase *timebase, const struct timebase *reference, GAr
 		const struct bound *best = tightest(bounds, array->len);
 
 		drift = estimate_drift(bounds, array->len);
-		found = isnan(drift) ? *best : intersect(bounds, array->len, drift);
-		drift = isnan(drift) ? 0 : drift;
+		found = intersect(bounds, array->len, drift);
 		/* One call that was resent, or that only shares an XID, must not move the rest. */
 		if (-width(&found) > width(best))
 			found = *best;

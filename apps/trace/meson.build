@@ -1,6 +1,6 @@
 # The decoder links none of the engine, so it runs where DPDK and rdma-core are not installed.
 glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
-trace_reader_deps = [glib_dep, dependency('jansson'), cc.find_library('m')]
+trace_reader_deps = [glib_dep, dependency('jansson')]
 trace_reader_include = [internal_include, include_directories('.', '..')]
 
 trace_reader_lib = static_library(

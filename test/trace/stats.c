@@ -251,7 +251,7 @@ Test(stats, a_peer_cannot_make_it_keep_a_table_for_every_procedure)
 }
 
 /* The server's clock is 5 s ahead, and gains @ppm. Each way takes 10 us, and the handler 30. */
-static void write_two_hosts(uint32_t ppm)
+static void write_two_hosts(uint32_t ppm, uint32_t early_xid)
 {
 	struct writer client;
 	struct writer server;
@@ -262,7 +262,7 @@ static void write_two_hosts(uint32_t ppm)
 	RECORD(&client, 1, CONNECTED, 1, 0, 0, 0);
 	for (uint32_t xid = 1; xid <= 100; xid++) {
 		const uint64_t us = (uint64_t)xid * 1000000;
-		const uint64_t server_us = us + 5000000 + xid * ppm;
+		const uint64_t server_us = us + 5000000 + xid * ppm - (xid == early_xid ? 900 : 0);
 
 		RECORD(&client, us, CALL_POST, 1, xid, xid, PROGRAM, PROCEDURE);
 		RECORD(&server, server_us + 10, REQUEST, 1, 0, xid, PROGRAM, PROCEDURE);
@@ -275,16 +275,22 @@ static void write_two_hosts(uint32_t ppm)
 
 Test(stats, another_hosts_clock_is_set_by_matched_calls)
 {
-	write_two_hosts(0);
+	write_two_hosts(0, 0);
 	assert_stats("d", "[.calls.joined, (.clocks[0] | .matched_calls, .offset_ns, .error_ns)]",
 		     "[100,100,-5000000000,10000]");
 }
 
 Test(stats, and_so_is_one_that_drifts)
 {
-	write_two_hosts(20);
+	write_two_hosts(20, 0);
 	assert_stats("d", "[.calls.joined, (.clocks[0].drift_ppm | round)]", "[100,-20]");
 	assert_prints("100 call_post request reply_post call_reply",
 		      "$TRACE show --json --events '-connected' d | jq -r .event | xargs -n 4 | "
 		      "uniq -c | xargs");
+}
+
+Test(stats, one_call_that_disagrees_moves_no_clock)
+{
+	write_two_hosts(0, 50);
+	assert_stats("d", ".clocks[0] | [.offset_ns, .drift_ppm]", "[-5000000000,0]");
 }
