@@ -35,9 +35,31 @@ test('simulation', simulate, args: '0+2000', suite: 'fault', timeout: 900)
 test(
   'scenes',
   executable(
-    'scenes-test', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c',
+    'test-scenes', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c',
     dependencies: [fault_dep, criterion_dep],
   ),
   suite: 'fault',
   timeout: 900,
 )
+
+stage_dep = declare_dependency(
+  link_whole: static_library(
+    'stage', 'shm/stage.c', dependencies: engine_dep, include_directories: fault_include,
+  ),
+  link_args: '-Wl,--wrap=geteuid',
+  dependencies: fault_dep,
+)
+actor = executable('actor', 'shm/actor.c', dependencies: stage_dep)
+on_stage = {
+  'env': {'RPCRDMA_ACTOR': actor.full_path()}, 'depends': actor, 'suite': 'fault', 'timeout': 900,
+}
+test(
+  'shm faults',
+  executable('test-shm', 'shm/memory.c', 'shm/peers.c', dependencies: [stage_dep, criterion_dep]),
+  kwargs: on_stage,
+)
+test('soak', executable('soak', 'shm/soak.c', dependencies: stage_dep), args: '3', kwargs: on_stage)
+
+if get_option('apps')
+  test('server kills', find_program('shm/kills'), args: rpcrdma_bench, suite: 'fault', timeout: 900)
+endif

@@ -148,6 +148,13 @@ void job_check_untouched(const struct job *job)
 		"call %u or its buffers were written to after its completion", job->plan.id);
 }
 
+void job_make_plain(struct job *job)
+{
+	job->scatter = (struct scatter){0};
+	job->timeout_ms = 0;
+	job->finished = NULL;
+}
+
 int job_submit(struct job *job, struct rpcrdma_client *client, struct plan plan)
 {
 	const struct shape *results = &plan.halves[RESULTS];

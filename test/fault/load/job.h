@@ -44,6 +44,8 @@ struct job {
 
 struct scatter scatter_random(void);
 
+/* One registered piece for each item, the client's deadline and no callback. */
+void job_make_plain(struct job *job);
 /* Returns what rpcrdma_call_submit() does. */
 int job_submit(struct job *job, struct rpcrdma_client *client, struct plan plan);
 void job_check_untouched(const struct job *job);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "dice.h"
+#include "mem/region.h"
 #include "require.h"
 
 enum {
@@ -20,15 +21,25 @@ static struct {
 	_Atomic uint64_t entries[LEDGER_SIZE]; /* an id, then its runs */
 } * ledger;
 
-void plans_start(void)
+void plans_join(int ledger_fd)
 {
-	if (ledger)
-		return;
+	dice_seed(0);
 	for (uint32_t i = 0; i < sizeof(noise); i++)
 		noise[i] = (uint8_t)roll(256);
-	ledger = mmap(NULL, sizeof(*ledger), PROT_READ | PROT_WRITE,
-		      MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	ledger = mmap(NULL, sizeof(*ledger), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+		      ledger_fd, 0);
 	require(ledger != MAP_FAILED, "cannot map the ledger: %m");
+}
+
+int plans_start(void)
+{
+	static int ledger_fd = -1;
+
+	if (!ledger) {
+		ledger_fd = sealed_memfd("ledger", sizeof(*ledger), 0);
+		plans_join(ledger_fd);
+	}
+	return ledger_fd;
 }
 
 /* Mostly short, and often near an inline threshold. */

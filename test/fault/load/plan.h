@@ -46,8 +46,9 @@ struct plan {
 	struct shape halves[2];
 };
 
-/* Call it first. Processes forked afterwards share one record of which calls have run. */
-void plans_start(void);
+/* One of these comes first. Processes share a ledger of which calls have run, through its fd. */
+int plans_start(void);
+void plans_join(int ledger_fd);
 
 /* Any shape, with items of up to @max_len bytes, and any way of answering but to drop it. */
 struct plan plan_random(uint32_t max_len);

@@ -177,6 +177,7 @@ static void handle(struct rpcrdma_request *request, void *context)
 	const struct plan plan = plan_of(request);
 
 	plan_note_run(&plan);
+	service->served++;
 	if (plan.flags & PLAN_LEND)
 		lend(service, request);
 	if (plan.flags & PLAN_CALL_BACK)

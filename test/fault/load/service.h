@@ -24,6 +24,7 @@ struct service {
 	struct loan loans[SERVICE_LOANS];
 	struct rpcrdma_request *deferred[SERVICE_MAX_DEFERRED];
 	uint32_t deferred_count;
+	uint64_t served;
 	void (*call_back)(struct rpcrdma_request *request); /* for PLAN_CALL_BACK */
 };
 

@@ -49,8 +49,8 @@ struct job *scene_submit(struct host *host, struct rpcrdma_client *connected, st
 {
 	struct job *job = host_idle_job(host);
 
+	job_make_plain(job);
 	job->scatter = scatter;
-	job->finished = NULL;
 	require_ok(job_submit(job, connected, plan));
 	world_wake(host->queues[0]);
 	return job;
