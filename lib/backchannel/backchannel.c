@@ -37,19 +37,22 @@ static enum role_kind addressee(const struct endpoint *endpoint, uint8_t *bytes,
 	return rpcrdma_load_u32(bytes + rpc_at + 4) == RPC_REPLY ? ROLE_REQUESTER : ROLE_RESPONDER;
 }
 
+static void handle_either(struct endpoint *endpoint, const struct completion *completion,
+			  uint8_t *bytes, uint32_t len)
+{
+	/* Only a reply may invalidate one of our keys; the requester deals with anything else. */
+	if (addressee(endpoint, bytes, len) == ROLE_RESPONDER &&
+	    (!completion->invalidated || endpoint->control.listener))
+		responder_handle(endpoint, completion, bytes, len);
+	else if (endpoint->roles[ROLE_REQUESTER])
+		requester_handle(endpoint, completion, bytes, len);
+	else
+		endpoint_count_garbage(endpoint, (uint32_t)completion->id, len);
+}
+
 static void receive_either(struct endpoint *endpoint, const struct completion *completion)
 {
-	const uint32_t index = (uint32_t)completion->id;
-	const enum role_kind kind =
-		addressee(endpoint, port_receive_bytes(endpoint->port, index), completion->len);
-
-	/* Only a reply may invalidate one of our keys; the requester deals with anything else. */
-	if (kind == ROLE_RESPONDER && (!completion->invalidated || endpoint->control.listener))
-		responder_receive(endpoint, completion);
-	else if (endpoint->roles[ROLE_REQUESTER])
-		requester_receive(endpoint, completion);
-	else
-		port_give_receive(endpoint->port, index); /* for a reverse client since closed */
+	pack_unpack(endpoint, completion, handle_either);
 }
 
 static int serve_endpoint(struct client_extension *extension, struct endpoint *endpoint)

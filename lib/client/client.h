@@ -14,8 +14,8 @@
 
 #include <rpcrdma/client.h>
 
-#include "core/endpoint.h"
 #include "core/layout.h"
+#include "core/pack.h"
 #include "wire/rpc.h"
 
 enum call_phase {
@@ -220,16 +220,14 @@ int call_check(const struct rpcrdma_client *client, const struct rpcrdma_call *c
 int call_marshal(struct requester *requester, struct call *call,
 		 const struct call_outline *outline);
 
-/* Queues a call's message, which ends at @end. */
-static ALWAYS_INLINE void call_send(struct requester *requester, struct call *call,
-				    struct message *message, const uint8_t *end)
+/* The call's message of @len bytes goes, or is about to go, in the send queue's next entry. */
+static ALWAYS_INLINE void call_note_sent(struct requester *requester, struct call *call,
+					 uint32_t cid, uint32_t len)
 {
 	const struct rpcrdma_call *pub = public_call(call);
 	struct rpcrdma_client *client = requester->client;
 	struct endpoint *endpoint = requester->endpoint;
 	struct call **bucket = &client->buckets[pub->xid & client->bucket_mask];
-	const uint32_t len = (uint32_t)(end - message->bytes);
-	uint32_t cid;
 
 	call->sequence = endpoint->queued;
 	call->requester = requester;
@@ -239,7 +237,6 @@ static ALWAYS_INLINE void call_send(struct requester *requester, struct call *ca
 	requester->in_flight++;
 	client->usable = requester->next_usable;
 	endpoint->counters.calls++;
-	cid = (uint32_t)endpoint_queue_send(endpoint, message, len)->id;
 	endpoint_trace(endpoint, TRACE_CALL_POST, cid, pub->xid, pub->program,
 		       trace_procedure(pub->version, pub->procedure), len);
 }
@@ -268,6 +265,7 @@ void keys_release(struct requester *requester, struct call *call);
 
 /* receive.c */
 receive_fn requester_receive;
+message_fn requester_handle;
 /* Completes a call whose keys are dead, with the reply or the status that it holds. */
 void call_conclude(struct call *call);
 

@@ -302,6 +302,7 @@ int call_marshal(struct requester *requester, struct call *call, const struct ca
 	struct message *message;
 	struct plan plan;
 	uint8_t *at;
+	uint32_t len;
 	int result;
 
 	if (unlikely(endpoint->state != ENDPOINT_UP))
@@ -330,6 +331,8 @@ int call_marshal(struct requester *requester, struct call *call, const struct ca
 	at = put_header(message->bytes, requester, pub->xid, &plan, exposures);
 	if (!plan.whole)
 		at = outline_gather(&outline->args, plan.omitted, put_rpc_header(at, pub));
-	call_send(requester, call, message, at);
+	len = (uint32_t)(at - message->bytes);
+	call_note_sent(requester, call, (uint32_t)endpoint_next_id(endpoint), len);
+	endpoint_queue_send(endpoint, message, len);
 	return STALL_NONE;
 }

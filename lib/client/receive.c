@@ -2,8 +2,6 @@
 /* From a reply's arrival to its call's completion. */
 #include "client/client.h"
 
-static const struct rpcrdma_opaque_auth no_verifier;
-
 /* Takes the call that a reply is for out of its bucket. */
 static ALWAYS_INLINE struct call *take_call(const struct requester *requester, uint32_t xid)
 {
@@ -37,7 +35,6 @@ static COLD void handle_unmatched(struct requester *requester, const struct comp
 {
 	const uint32_t index = (uint32_t)completion->id;
 
-	port_give_receive(requester->endpoint->port, index);
 	for (uint32_t i = 0; i < requester->abandoned_count; i++) {
 		if (requester->abandoned[i] == xid) {
 			requester->abandoned[i] =
@@ -74,19 +71,18 @@ static NOINLINE void unstage_sinks(const struct requester *requester, struct cal
 }
 
 /* The callback may submit the call again, so what it held is freed from copies. */
-static void complete_keyed(struct requester *requester, struct call *call, int status,
-			   uint32_t receive)
+static void complete_keyed(struct requester *requester, struct call *call, int status)
 {
 	struct rpcrdma_queue *queue = requester->client->queue;
 	struct pool_buffer staging = call->staging;
 
-	if (staging.addr && status == 0)
+	if (staging.addr && status == 0 && call->sinks_offered)
 		unstage_sinks(requester, call);
 	call->staging.addr = NULL;
 	keys_release(requester, call);
 	return_credit(requester);
 	call_complete(queue, call, status);
-	port_give_receive(requester->endpoint->port, receive);
+
 	if (staging.addr)
 		queue_give_buffer(queue, POOL_CALLS, &staging);
 }
@@ -94,15 +90,17 @@ static void complete_keyed(struct requester *requester, struct call *call, int s
 void call_conclude(struct call *call)
 {
 	struct requester *requester = call->requester;
+	const uint32_t receive = call->receive;
 
-	if (call->receive == NO_RECEIVE) {
+	if (receive == NO_RECEIVE) {
 		keys_release(requester, call);
 		call_fail(requester->client, call, call->status);
 		return;
 	}
 	endpoint_trace(requester->endpoint, TRACE_CALL_DONE, 0, public_call(call)->xid,
 		       (uint32_t)call->status, 0, 0);
-	complete_keyed(requester, call, call->status, call->receive);
+	complete_keyed(requester, call, call->status);
+	port_release_receive(requester->endpoint->port, receive);
 }
 
 static void on_invalidated(struct retiree *retiree, bool done)
@@ -113,17 +111,18 @@ static void on_invalidated(struct retiree *retiree, bool done)
 }
 
 static ALWAYS_INLINE void trace_reply(const struct requester *requester, struct call *call,
-				      const struct completion *completion, int status,
+				      const struct completion *completion, uint32_t len, int status,
 				      uint32_t keys)
 {
 	endpoint_trace(requester->endpoint, TRACE_CALL_REPLY, (uint32_t)completion->id,
-		       public_call(call)->xid, (uint32_t)status, completion->len,
+		       public_call(call)->xid, (uint32_t)status, len,
 		       keys << 16 | (uint16_t)requester->granted);
 }
 
 /* The caller sees nothing until every key is dead (RFC 8166 4.4.1). */
 static NOINLINE void accept_keyed_reply(struct requester *requester, struct call *call,
-					const struct completion *completion, int status)
+					const struct completion *completion, uint32_t len,
+					int status)
 {
 	uint32_t alive;
 
@@ -131,13 +130,14 @@ static NOINLINE void accept_keyed_reply(struct requester *requester, struct call
 	    !keys_invalidated(requester, call, completion->invalidated_key))
 		keys_fail(requester, public_call(call)->xid, completion->invalidated_key);
 	alive = keys_alive(requester, call);
-	trace_reply(requester, call, completion, status, alive);
+	trace_reply(requester, call, completion, len, status, alive);
 	if (likely(alive == 0)) {
-		complete_keyed(requester, call, status, (uint32_t)completion->id);
+		complete_keyed(requester, call, status);
 		return;
 	}
 	call->status = status;
 	call->receive = (uint32_t)completion->id;
+	port_hold_receive(requester->endpoint->port, call->receive);
 	if (requester->endpoint->link->has_windows) {
 		call->phase = CALL_INVALIDATING;
 		call->invalidated.retire = on_invalidated;
@@ -242,7 +242,7 @@ static bool is_reverse_call(const struct transport_header *header, const uint8_t
 }
 
 static NOINLINE void receive_any(struct requester *requester, const struct completion *completion,
-				 uint8_t *bytes)
+				 uint8_t *bytes, uint32_t len)
 {
 	struct endpoint *endpoint = requester->endpoint;
 	struct transport_header header;
@@ -250,9 +250,9 @@ static NOINLINE void receive_any(struct requester *requester, const struct compl
 	struct call *call;
 	int status;
 
-	if (unlikely(transport_decode(bytes, completion->len, &header) != TRANSPORT_SOUND ||
-		     is_reverse_call(&header, bytes, completion->len))) {
-		endpoint_reject_message(endpoint, (uint32_t)completion->id, completion->len);
+	if (unlikely(transport_decode(bytes, len, &header) != TRANSPORT_SOUND ||
+		     is_reverse_call(&header, bytes, len))) {
+		endpoint_count_garbage(endpoint, (uint32_t)completion->id, len);
 		if (completion->invalidated)
 			keys_fail(requester, 0, completion->invalidated_key);
 		return;
@@ -264,8 +264,8 @@ static NOINLINE void receive_any(struct requester *requester, const struct compl
 	}
 	note_grant(requester, header.credits);
 	pub = public_call(call);
-	pub->results = (struct rpcrdma_reader){bytes + header.size, bytes + completion->len, false};
-	pub->verifier = no_verifier;
+	pub->results = (struct rpcrdma_reader){bytes + header.size, bytes + len, false};
+	pub->verifier = (struct rpcrdma_opaque_auth){0};
 	if (unlikely(header.proc == RDMA_ERROR))
 		status = read_error(pub, &header);
 	else
@@ -277,21 +277,20 @@ static NOINLINE void receive_any(struct requester *requester, const struct compl
 			endpoint_trace_rare(endpoint, TRACE_REPLY_ERR, 0, header.xid,
 					    (uint32_t)status, 0);
 	}
-	accept_keyed_reply(requester, call, completion, status);
+	accept_keyed_reply(requester, call, completion, len, status);
 }
 
-void requester_receive(struct endpoint *endpoint, const struct completion *completion)
+static ALWAYS_INLINE void handle(struct endpoint *endpoint, const struct completion *completion,
+				 uint8_t *bytes, uint32_t len)
 {
 	struct requester *requester =
 		CONTAINER_OF(endpoint->roles[ROLE_REQUESTER], struct requester, role);
-	const uint32_t index = (uint32_t)completion->id;
-	uint8_t *bytes = port_receive_bytes(endpoint->port, index);
 	const uint32_t xid = rpcrdma_load_u32(bytes);
 	struct call *call;
 
-	if (unlikely(!transport_is_plain(bytes, completion->len, RPC_REPLY_SIZE) ||
+	if (unlikely(!transport_is_plain(bytes, len, RPC_REPLY_SIZE) ||
 		     !rpc_is_success(bytes + TRANSPORT_PLAIN_SIZE, xid))) {
-		receive_any(requester, completion, bytes);
+		receive_any(requester, completion, bytes, len);
 		return;
 	}
 	call = take_call(requester, xid);
@@ -302,15 +301,25 @@ void requester_receive(struct endpoint *endpoint, const struct completion *compl
 	}
 	note_grant(requester, rpcrdma_load_u32(bytes + TRANSPORT_CREDITS_AT));
 	public_call(call)->results = (struct rpcrdma_reader){
-		bytes + TRANSPORT_PLAIN_SIZE + RPC_REPLY_SIZE, bytes + completion->len, false};
-	public_call(call)->verifier = no_verifier;
+		bytes + TRANSPORT_PLAIN_SIZE + RPC_REPLY_SIZE, bytes + len, false};
+	public_call(call)->verifier = (struct rpcrdma_opaque_auth){0};
 	if (unlikely(call->first_window != NO_WINDOW || completion->invalidated)) {
-		memset(call->placed, 0, sizeof(call->placed));
-		accept_keyed_reply(requester, call, completion, 0);
+		call->sinks_offered = 0; /* none came back */
+		accept_keyed_reply(requester, call, completion, len, 0);
 		return;
 	}
-	trace_reply(requester, call, completion, 0, 0);
+	trace_reply(requester, call, completion, len, 0, 0);
 	return_credit(requester);
 	call_complete(endpoint->queue, call, 0);
-	port_give_receive(endpoint->port, index);
+}
+
+void requester_handle(struct endpoint *endpoint, const struct completion *completion,
+		      uint8_t *bytes, uint32_t len)
+{
+	handle(endpoint, completion, bytes, len);
+}
+
+void requester_receive(struct endpoint *endpoint, const struct completion *completion)
+{
+	pack_unpack(endpoint, completion, handle);
 }

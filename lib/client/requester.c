@@ -89,8 +89,7 @@ static int equip(struct requester *requester)
 
 	requester->credits = endpoint->queue->engine->options.credits;
 	requester->granted = UINT64_MAX;
-	requester->small_call =
-		call_headers + MIN(endpoint->send_inline - call_headers, below_chunk);
+	requester->small_call = call_headers + MIN(endpoint->small_max - call_headers, below_chunk);
 	requester->small_reply = MIN(endpoint->receive_inline - reply_headers, below_chunk);
 	requester->free_window = NO_WINDOW;
 	requester->windows_left = link->window_count;

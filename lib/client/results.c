@@ -2,7 +2,7 @@
 /* What a caller does with a reply. */
 #include "client/client.h"
 
-uint32_t rpcrdma_call_take_data(struct rpcrdma_call *pub)
+static NOINLINE uint32_t take_any_data(struct rpcrdma_call *pub)
 {
 	struct call *call = call_of(pub);
 	const uint32_t len = rpcrdma_get_u32(&pub->results);
@@ -31,15 +31,32 @@ uint32_t rpcrdma_call_take_data(struct rpcrdma_call *pub)
 	bytes = rpcrdma_get_bytes(&pub->results, len);
 	if (unlikely(!bytes))
 		return 0;
-	if (likely(next == first + 1))
-		copy_bytes(pub->sinks[first].addr, bytes, len);
-	else
-		scatter(&pub->sinks[first], bytes, len);
+	scatter(&pub->sinks[first], bytes, len);
 	return len;
 
 malformed:
 	pub->results.failed = true;
 	return 0;
+}
+
+uint32_t rpcrdma_call_take_data(struct rpcrdma_call *pub)
+{
+	struct call *call = call_of(pub);
+	const uint8_t *const at = pub->results.next;
+	const size_t left = rpcrdma_remaining(&pub->results);
+	uint32_t len;
+
+	/* The short cut: one whole item, inline, for one buffer. */
+	if (unlikely(call->sinks_offered || call->items_taken || pub->sink_count != 1 || left < 4))
+		return take_any_data(pub);
+	len = rpcrdma_load_u32(at);
+	if (unlikely(len > pub->sinks->len || rpcrdma_padded(len) + 4 > left))
+		return take_any_data(pub);
+	call->items_taken = 1;
+	call->next_sink = 1;
+	pub->results.next = at + 4 + rpcrdma_padded(len);
+	copy_bytes(pub->sinks->addr, at + 4, len);
+	return len;
 }
 
 struct sync_call {

@@ -17,6 +17,7 @@ enum {
 struct finished {
 	struct call *first;
 	struct call **last;
+	bool requeue; /* the waiting calls have changed */
 };
 
 void client_scan_soon(struct rpcrdma_client *client)
@@ -66,7 +67,8 @@ static void add_finished(struct finished *finished, struct call *call)
 
 static void complete_finished(struct rpcrdma_client *client, const struct finished *finished)
 {
-	client_requeue(client);
+	if (finished->requeue)
+		client_requeue(client);
 	for (struct call *call = finished->first, *next; call; call = next) {
 		next = call->next;
 		if (call->first_window == NO_WINDOW)
@@ -125,6 +127,8 @@ static uint64_t examine(struct rpcrdma_client *client, struct call *call, struct
 			return call->deadline;
 		if (call->phase == CALL_SENT)
 			abandon(call->requester, call);
+		else
+			finished->requeue = true;
 		set_outcome(call, status);
 	}
 	if (call->first_window != NO_WINDOW && !keys_revoke(call->requester, call))
@@ -135,7 +139,7 @@ static uint64_t examine(struct rpcrdma_client *client, struct call *call, struct
 
 static void examine_all(struct rpcrdma_client *client)
 {
-	struct finished finished = {NULL, &finished.first};
+	struct finished finished = {NULL, &finished.first, false};
 	uint64_t first_deadline = UINT64_MAX;
 	uint32_t count = 0;
 
@@ -187,8 +191,14 @@ static bool free_if_closed(struct rpcrdma_client *client)
 {
 	if (!client->closing || !list_empty(&client->calls) || client->waiters)
 		return false;
-	if (client->reverse && !list_empty(&client->requesters))
-		requester_leave(CONTAINER_OF(client->requesters.next, struct requester, node));
+	if (client->reverse && !list_empty(&client->requesters)) {
+		struct requester *requester =
+			CONTAINER_OF(client->requesters.next, struct requester, node);
+
+		/* Late replies still need their Receives, and their credits are still taken. */
+		if (requester->in_flight == 0)
+			requester_leave(requester);
+	}
 	if (!list_empty(&client->requesters))
 		return false;
 	client_free(client);
@@ -246,7 +256,7 @@ static void settle_sent(struct requester *requester, struct call *call)
 void calls_settle(struct requester *requester, bool stopped)
 {
 	struct rpcrdma_client *client = requester->client;
-	struct finished finished = {NULL, &finished.first};
+	struct finished finished = {NULL, &finished.first, false};
 
 	list_for_each(node, &client->calls) {
 		struct call *call = CONTAINER_OF(node, struct call, node);
@@ -256,7 +266,9 @@ void calls_settle(struct requester *requester, bool stopped)
 			continue;
 		if (call->phase == CALL_SENT)
 			settle_sent(requester, call);
-		if (call->phase != CALL_WAITING)
+		if (call->phase == CALL_WAITING)
+			finished.requeue = true;
+		else
 			add_finished(&finished, call);
 	}
 	client_scan_now(client); /* the scan skipped these calls while the endpoint was down */

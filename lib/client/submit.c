@@ -19,23 +19,22 @@ static ALWAYS_INLINE bool expects_small_reply(const struct requester *requester,
 static ALWAYS_INLINE bool send_small(struct requester *requester, struct rpcrdma_call *pub)
 {
 	struct endpoint *endpoint = requester->endpoint;
-	struct message *message;
+	uint8_t *start;
 	uint8_t *at;
 
-	if (unlikely(requester->in_flight >= requester->allowed || endpoint_room(endpoint) == 0 ||
-		     pub->auth || !expects_small_reply(requester, pub)))
+	if (unlikely(requester->in_flight >= requester->allowed || pub->auth ||
+		     !expects_small_reply(requester, pub)))
 		return false;
-	message = port_take_message(endpoint->port);
-	if (unlikely(!message))
+	start = pack_reserve(endpoint);
+	if (unlikely(!start))
 		return false;
-	at = transport_put_plain(message->bytes, pub->xid, requester->credits);
+	at = transport_put_plain(start, pub->xid, requester->credits);
 	at = rpc_put_call(at, pub->xid, pub->program, pub->version, pub->procedure, NULL);
-	at = gather_small(pub->args, pub->arg_count, at, message->bytes + requester->small_call);
-	if (unlikely(!at)) {
-		port_give_message(endpoint->port, message);
+	at = gather_small(pub->args, pub->arg_count, at, start + requester->small_call);
+	if (unlikely(!at))
 		return false;
-	}
-	call_send(requester, call_of(pub), message, at);
+	pack_commit(endpoint, start, (uint32_t)(at - start));
+	call_note_sent(requester, call_of(pub), endpoint->pack_cid, (uint32_t)(at - start));
 	return true;
 }
 
@@ -43,18 +42,20 @@ static ALWAYS_INLINE bool send_small(struct requester *requester, struct rpcrdma
 static int send_somewhere(struct rpcrdma_client *client, struct call *call,
 			  const struct call_outline *outline)
 {
-	int result = STALL_CONNECTION;
+	int cause = STALL_CONNECTION;
 
 	for (uint32_t tries = client->usable_count; tries; tries--) {
 		struct requester *requester = client->usable;
+		const int result = requester_has_credit(requester)
+					   ? call_marshal(requester, call, outline)
+					   : STALL_CREDIT;
 
-		result = requester_has_credit(requester) ? call_marshal(requester, call, outline)
-							 : STALL_CREDIT;
 		if (result <= STALL_NONE)
-			break;
+			return result;
+		cause = MAX(cause, result); /* the later causes need the pump to be woken */
 		client->usable = requester->next_usable;
 	}
-	return result;
+	return cause;
 }
 
 static void stall(struct rpcrdma_client *client, enum stall_cause cause)
@@ -225,4 +226,6 @@ void client_pump(struct task *task)
 		resume_invalidations(client);
 	send_waiting(client);
 	client->backed_up = client->first_waiting || retiring || client->closing;
+	if (client->closing && client->reverse && list_empty(&client->calls))
+		client_scan_now(client); /* that may have been the last reply due */
 }

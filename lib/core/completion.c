@@ -36,24 +36,20 @@ static COLD void handle_failure(const struct queue_port *port, struct endpoint *
 static ALWAYS_INLINE void handle_receive(struct queue_port *port, uint32_t index,
 					 const struct completion *completion)
 {
-	struct receive *receive = &port->receives[index];
-	struct endpoint *endpoint;
+	struct endpoint *endpoint = completion->link ? completion->link->owner : NULL;
 
-	if (unlikely(!receive->posted)) {
+	if (unlikely(port->holders[index] != RECEIVE_POSTED)) {
 		count_stale(port, completion);
 		return;
 	}
-	receive->posted = false;
-	if (unlikely(!completion->link || completion->status != COMPLETION_SUCCESS)) {
-		port_give_receive(port, index);
-		if (completion->status != COMPLETION_SUCCESS)
-			handle_failure(port, completion->link ? completion->link->owner : NULL,
-				       completion);
-		return;
+	port->holders[index] = 1;
+	if (unlikely(completion->status != COMPLETION_SUCCESS)) {
+		handle_failure(port, endpoint, completion);
+	} else if (likely(endpoint && endpoint->state == ENDPOINT_UP)) {
+		endpoint->counters.bytes_received += completion->len;
+		endpoint->receive(endpoint, completion);
 	}
-	endpoint = completion->link->owner;
-	endpoint->counters.bytes_received += completion->len;
-	endpoint->receive(endpoint, completion);
+	port_release_receive(port, index);
 }
 
 static NOINLINE void handle_send(const struct queue_port *port, const struct completion *completion)
@@ -107,6 +103,6 @@ uint32_t port_poll(struct queue_port *port)
 
 void port_drain(struct queue_port *port)
 {
-	while (port_poll(port) == POLL_BURST) {
+	while (port_poll(port)) {
 	}
 }

@@ -113,6 +113,7 @@ int control_driver(struct rpcrdma_engine *engine, enum scheme scheme, struct dri
 		.inline_size = engine->options.inline_size,
 		.credits = engine->options.credits,
 		.no_windows = engine->options.no_windows,
+		.takes_packs = true,
 	};
 
 	if (!engine->drivers[scheme]) {

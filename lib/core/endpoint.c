@@ -11,6 +11,7 @@
 
 enum {
 	CONNECTION_IDS = (1 << 24) - 1, /* what a trace record has room for, without 0 */
+	PACKED_MESSAGE_MAX = 640,	/* a longer one has a Send of its own */
 };
 
 static void tell_roles_lost(struct task *task);
@@ -146,6 +147,8 @@ static void negotiate(struct endpoint *endpoint)
 	endpoint->send_inline = MIN(own, peer.receive_size);
 	endpoint->receive_inline = MIN(own, peer.send_size);
 	endpoint->peer_invalidates = peer.remote_invalidation;
+	endpoint->packs = endpoint->link->packs;
+	endpoint->small_max = endpoint->packs ? PACKED_MESSAGE_MAX : endpoint->send_inline;
 }
 
 static int bring_up(struct endpoint *endpoint)
@@ -205,26 +208,20 @@ void endpoint_on_down(void *subject)
 	endpoint_detach(endpoint, endpoint->control.status);
 }
 
-void endpoint_reject_message(struct endpoint *endpoint, uint32_t index, uint32_t len)
+void endpoint_count_garbage(struct endpoint *endpoint, uint32_t index, uint32_t len)
 {
 	endpoint_trace_rare(endpoint, TRACE_HEADER_ERR, index, 0, 0, len);
-	port_give_receive(endpoint->port, index);
-}
-
-/* The rest of the burst in which an endpoint was detached. */
-static void discard(struct endpoint *endpoint, const struct completion *completion)
-{
-	port_give_receive(endpoint->port, (uint32_t)completion->id);
 }
 
 void endpoint_detach(struct endpoint *endpoint, int status)
 {
 	if (endpoint->state >= ENDPOINT_DETACHED)
 		return;
+	endpoint_close_pack(endpoint);
 	endpoint->state = ENDPOINT_DETACHED;
 	endpoint->status = status;
 	endpoint->limit = endpoint->queued;
-	endpoint->receive = discard;
+
 	list_remove(&endpoint->dirty_node);
 	snprintf(endpoint->reason, sizeof(endpoint->reason), "%s",
 		 status ? rpcrdma_last_error() : "closed by this end");

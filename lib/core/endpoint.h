@@ -37,8 +37,16 @@ struct role {
 	void (*abandon)(struct role *role);
 };
 
-/* Gets a message, and with it the Receive buffer, which it must give back to the port. */
+/* Gets a Receive, whose buffer lasts until it returns unless it is held. */
 typedef void receive_fn(struct endpoint *endpoint, const struct completion *completion);
+
+/* Gets one of the messages in a Receive. */
+typedef void message_fn(struct endpoint *endpoint, const struct completion *completion,
+			uint8_t *bytes, uint32_t len);
+
+enum {
+	PACK_PREFIX = sizeof(uint32_t),
+};
 
 /* The control thread's part of an endpoint. */
 struct endpoint_control {
@@ -58,6 +66,15 @@ struct endpoint {
 	struct queue_port *port;
 	receive_fn *receive;
 	struct role *roles[ROLE_COUNT];
+
+	/* The open pack, which holds the send queue's next entry: see pack.h. */
+	uint8_t *pack_next;
+	uint8_t *pack_full; /* from here on, another small message might not fit */
+	struct message *pack;
+	uint32_t pack_count;
+	uint32_t pack_cid;
+	uint32_t small_max;
+	bool packs;
 
 	/*
 	 * The send queue. Entries are numbered in one sequence, whose low bits go in their
@@ -123,8 +140,8 @@ void endpoint_abandon(struct endpoint *endpoint);
 /* Promises a new role its first Receives; -ENOBUFS if the port has none left. */
 int endpoint_admit(struct endpoint *endpoint, uint32_t receives);
 
-/* Counts a message that nobody can use, and frees its buffer. */
-COLD void endpoint_reject_message(struct endpoint *endpoint, uint32_t index, uint32_t len);
+/* For a message that nobody can use. */
+COLD void endpoint_count_garbage(struct endpoint *endpoint, uint32_t index, uint32_t len);
 
 /* The control thread's letters. */
 void endpoint_on_up(void *subject);
@@ -138,6 +155,9 @@ int endpoint_make_send_queue(struct endpoint *endpoint);
 /* Posts the pending work with one doorbell, and returns how much of it went. */
 uint32_t endpoint_flush(struct endpoint *endpoint);
 void endpoint_retire(struct endpoint *endpoint, uint32_t count, bool done);
+/* Closes any open pack first. False for lack of an entry or a message. */
+bool endpoint_open_pack(struct endpoint *endpoint);
+void endpoint_close_pack(struct endpoint *endpoint);
 
 /* The most entries that are sure to be free at once, sooner or later. */
 static inline uint32_t endpoint_max_burst(const struct endpoint *endpoint)
@@ -145,10 +165,18 @@ static inline uint32_t endpoint_max_burst(const struct endpoint *endpoint)
 	return endpoint->link->send_depth - endpoint->signal_interval + 1;
 }
 
-/* Always 0 unless the endpoint is up. */
-static ALWAYS_INLINE uint64_t endpoint_room(const struct endpoint *endpoint)
+/* The entries that may be queued now: always 0 unless the endpoint is up. */
+static ALWAYS_INLINE uint64_t endpoint_room(struct endpoint *endpoint)
 {
+	if (endpoint->pack)
+		endpoint_close_pack(endpoint);
 	return endpoint->limit - endpoint->queued;
+}
+
+static ALWAYS_INLINE void endpoint_mark_dirty(struct endpoint *endpoint)
+{
+	if (unlikely(!list_linked(&endpoint->dirty_node)))
+		list_append(&endpoint->queue->dirty, &endpoint->dirty_node);
 }
 
 static ALWAYS_INLINE uint64_t endpoint_next_id(const struct endpoint *endpoint)
@@ -156,14 +184,14 @@ static ALWAYS_INLINE uint64_t endpoint_next_id(const struct endpoint *endpoint)
 	return endpoint->first_id | (uint16_t)endpoint->queued;
 }
 
-/* Takes the next entry, for which there must be room. The caller fills in all but its id. */
+/* Takes the next entry, which endpoint_room() has just found. The caller fills in all but its id.
+ */
 static ALWAYS_INLINE struct work *endpoint_queue_work(struct endpoint *endpoint,
 						      struct retiree *retiree)
 {
 	struct work *work = endpoint->pending_end++;
 
-	if (unlikely(work == endpoint->pending))
-		list_append(&endpoint->queue->dirty, &endpoint->dirty_node);
+	endpoint_mark_dirty(endpoint);
 	work->id = endpoint_next_id(endpoint);
 	endpoint->retirees[endpoint->queued++ & endpoint->ring_mask] = retiree;
 	return work;

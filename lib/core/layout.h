@@ -48,7 +48,7 @@ static ALWAYS_INLINE uint8_t *gather_small(const struct rpcrdma_buf *buf, uint32
 		const size_t len = buf->len;
 
 		if (unlikely(len > (size_t)(limit - to) || buf->kind > RPCRDMA_DATA ||
-			     (buf->region && !region_holds(buf->region, buf->addr, len))))
+			     (buf->region && !region_holds(buf->region, buf->addr, buf->len))))
 			return NULL;
 		copy_bytes(to, buf->addr, len);
 		to += len;

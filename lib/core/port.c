@@ -37,7 +37,7 @@ bool port_keep_promises(struct queue_port *port)
 	due = port->free_receive_count - keep_free;
 	posted = port->ops->post_receives(port->port, indexes, due);
 	for (uint32_t i = 0; i < posted; i++)
-		port->receives[indexes[i]].posted = true;
+		port->holders[indexes[i]] = RECEIVE_POSTED;
 	port->free_receive_count -= posted;
 	if (likely(posted == due))
 		return true;
@@ -55,7 +55,7 @@ void port_put(struct queue_port *port)
 	region_release(&port->buffers);
 	region_release(&port->contexts);
 	free(port->free_receives);
-	free(port->receives);
+	free(port->holders);
 	free(port);
 }
 
@@ -82,12 +82,12 @@ static int make_buffers(struct queue_port *port, const struct rpcrdma_engine *en
 	if (status)
 		return status;
 	port->receive_base = port->buffers.addr;
-	port->receives = calloc(port->count, sizeof(*port->receives));
+	port->holders = calloc(port->count, sizeof(*port->holders));
 	port->free_receives = calloc(port->count, sizeof(*port->free_receives));
-	if (!port->receives || !port->free_receives)
+	if (!port->holders || !port->free_receives)
 		return fail(-ENOMEM, "out of memory for %u Receive buffers", port->count);
 	for (uint32_t i = port->count; i-- > 0;)
-		port_give_receive(port, i);
+		port->free_receives[port->free_receive_count++] = i;
 	return 0;
 }
 

@@ -14,7 +14,7 @@ enum {
 	/* Posted beyond the promises, for a peer's errors not to cost the others their Receives. */
 	SPARE_RECEIVES = 32,
 	MESSAGE_CONTEXT_SIZE = 8000,
-	/* Bytes after each Send buffer that its writer may use as scratch. */
+	/* Between buffers, for scratch after one and a length before the next. */
 	MESSAGE_SLACK = CACHE_LINE,
 };
 
@@ -32,11 +32,9 @@ struct message {
 	_Alignas(8) uint8_t context[MESSAGE_CONTEXT_SIZE];
 };
 
-/* Only @posted is the port's. The rest is for whoever holds the buffer. */
-struct receive {
-	uint32_t len;
-	uint16_t next;
-	bool posted;
+/* In place of a Receive buffer's count of holders. */
+enum {
+	RECEIVE_POSTED = UINT16_MAX,
 };
 
 struct queue_port {
@@ -45,7 +43,7 @@ struct queue_port {
 	struct port *port;
 	struct rpcrdma_queue *queue;
 	uint8_t *receive_base;
-	struct receive *receives;
+	uint16_t *holders;	 /* of each Receive buffer */
 	uint32_t *free_receives; /* a stack, so that warm buffers are used again */
 	struct message *free_messages;
 	uint32_t stride;
@@ -116,9 +114,16 @@ static ALWAYS_INLINE uint8_t *port_receive_bytes(const struct queue_port *port, 
 	return port->receive_base + (size_t)index * port->stride;
 }
 
-static ALWAYS_INLINE void port_give_receive(struct queue_port *port, uint32_t index)
+/* Keeps a Receive buffer beyond the handling of its completion. */
+static ALWAYS_INLINE void port_hold_receive(struct queue_port *port, uint32_t index)
 {
-	port->free_receives[port->free_receive_count++] = index;
+	port->holders[index]++;
+}
+
+static ALWAYS_INLINE void port_release_receive(struct queue_port *port, uint32_t index)
+{
+	if (unlikely(--port->holders[index] == 0))
+		port->free_receives[port->free_receive_count++] = index;
 }
 
 /* Receives that a new connection may be promised. */

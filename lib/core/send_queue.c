@@ -21,6 +21,49 @@ int endpoint_make_send_queue(struct endpoint *endpoint)
 	return 0;
 }
 
+bool endpoint_open_pack(struct endpoint *endpoint)
+{
+	if (unlikely(endpoint_room(endpoint) == 0))
+		return false;
+	endpoint->pack = port_take_message(endpoint->port);
+	if (unlikely(!endpoint->pack))
+		return false;
+	endpoint->pack_next = endpoint->pack->bytes - PACK_PREFIX;
+	endpoint->pack_full = endpoint->pack_next + 1;
+	if (endpoint->packs)
+		endpoint->pack_full += endpoint->send_inline - endpoint->small_max - PACK_PREFIX;
+	endpoint->pack_cid = (uint32_t)endpoint_next_id(endpoint);
+	endpoint_mark_dirty(endpoint);
+	return true;
+}
+
+void endpoint_close_pack(struct endpoint *endpoint)
+{
+	struct message *pack = endpoint->pack;
+	const uint32_t count = endpoint->pack_count;
+	struct work *work;
+
+	if (!pack)
+		return;
+	if (unlikely(count == 0)) {
+		port_give_message(endpoint->port, pack);
+	} else {
+		work = endpoint_queue_send(endpoint, pack,
+					   (uint32_t)(endpoint->pack_next - pack->bytes));
+		if (count > 1) {
+			work->flags = WORK_PACK;
+			work->rkey = count;
+			work->addr -= PACK_PREFIX;
+			work->len += PACK_PREFIX;
+			endpoint->counters.bytes_sent += PACK_PREFIX;
+		}
+	}
+	endpoint->pack = NULL;
+	endpoint->pack_next = endpoint->pack_full = NULL;
+	endpoint->pack_count = 0;
+	endpoint->queue->freed = true; /* the messages of the requests that it answers */
+}
+
 /* An idle connection keeps its unsignalled messages, so none are left that way when few remain. */
 static bool needs_completion(const struct endpoint *endpoint, uint32_t count)
 {
@@ -68,11 +111,17 @@ static COLD uint32_t fail_post(struct endpoint *endpoint, int status)
 
 uint32_t endpoint_flush(struct endpoint *endpoint)
 {
-	const uint32_t count = (uint32_t)(endpoint->queued - endpoint->posted);
 	const struct work *last;
+	uint32_t count;
 	uint32_t taken;
 	int status;
 
+	endpoint_close_pack(endpoint);
+	count = (uint32_t)(endpoint->queued - endpoint->posted);
+	if (unlikely(count == 0)) {
+		list_remove(&endpoint->dirty_node);
+		return 0;
+	}
 	if (unlikely(!port_keep_promises(endpoint->port)))
 		return wait_for_room(endpoint);
 	choose_signalling(endpoint, count);

@@ -27,11 +27,15 @@ void rpcrdma_queue_stats(const struct rpcrdma_queue *queue, struct rpcrdma_queue
 	list_for_each(node, &queue->endpoints)
 		counters_add(&all.counters, &CONTAINER_OF(node, struct endpoint, node)->counters);
 	for (const struct queue_port *port = queue->ports; port; port = port->next) {
+		uint32_t posted = 0;
+
 		all.connections += port->endpoint_count;
 		all.credits += port->promised;
 		all.messages_in_use += port->messages_in_use;
 		for (uint32_t i = 0; i < port->count; i++)
-			all.receives_posted += port->receives[i].posted;
+			posted += port->holders[i] == RECEIVE_POSTED;
+		all.receives_posted += posted;
+		all.receives_held += port->count - port->free_receive_count - posted;
 	}
 	memcpy(stats, &all, all.size);
 }

@@ -29,6 +29,7 @@ struct driver_config {
 	uint32_t inline_size; /* the largest Send */
 	uint32_t credits;     /* a guide for sizing send queues and windows */
 	bool no_windows;
+	bool takes_packs; /* see struct link */
 };
 
 struct driver {
@@ -84,6 +85,10 @@ struct link {
 	uint8_t private_data[PRIVATE_DATA_MAX];
 	uint32_t private_len;
 
+	/* Both ends take packs, and the driver carries them: several messages in one Send. A pack
+	 * needs a Receive posted for each of its messages, but fills only one. */
+	bool packs;
+
 	/* Known from link_attach() on. */
 	uint32_t send_depth;	  /* work requests not yet retired: 4 to 16384 */
 	uint32_t signal_interval; /* worth leaving unsignalled; 1 where completions cost nothing */
@@ -119,7 +124,7 @@ struct driver_ops {
 
 	/* The data path: on the thread of the port's queue. Nothing here blocks. */
 
-	/* Returns up to @max completions, in order for each link; fewer only if it has no more. */
+	/* Returns up to @max completions, in order for each link; none only if it has none. */
 	uint32_t (*poll)(struct port *port, struct completion *completions, uint32_t max);
 	/* Posts a burst with one doorbell, and returns how many it took: the rest are offered again
 	 * later. An error, which needs no message, is the end of the link. */

@@ -26,6 +26,7 @@ enum work_flags {
 	WORK_SIGNALLED = 1 << 0,
 	WORK_REMOTE_READ = 1 << 1,  /* WORK_BIND */
 	WORK_REMOTE_WRITE = 1 << 2, /* WORK_BIND */
+	WORK_PACK = 1 << 3,	    /* WORK_SEND on a link that packs: it holds @rkey messages */
 };
 
 /* One entry of a send queue. Its local memory is the device's until it is retired. */
@@ -68,4 +69,5 @@ struct completion {
 	uint32_t vendor_error; /* on failure only */
 	uint8_t status;	       /* enum completion_status */
 	bool invalidated;      /* Receives only: the sender revoked @invalidated_key */
+	uint16_t messages;     /* Receives on a link that packs only: in the pack, or 0 */
 };

@@ -45,9 +45,10 @@ int sealed_memfd(const char *name, size_t size, unsigned int memfd_flags);
 
 int current_numa_node(void);
 
-static inline bool region_holds(const struct rpcrdma_region *region, const void *addr, size_t len)
+static inline bool region_holds(const struct rpcrdma_region *region, const void *addr, uint32_t len)
 {
-	const size_t offset = (uintptr_t)addr - (uintptr_t)region->addr;
+	const uint64_t start = (uintptr_t)region->addr;
+	const uint64_t first = (uintptr_t)addr;
 
-	return offset <= region->size && len <= region->size - offset;
+	return first >= start && first - start + len <= region->size;
 }

@@ -45,7 +45,8 @@ static COLD void ignore(struct request *request)
 	struct responder *responder = request->responder;
 
 	responder->held--;
-	endpoint_reject_message(responder->endpoint, request->receive, request->received);
+	endpoint_count_garbage(responder->endpoint, request->receive, request->received);
+	port_release_receive(responder->endpoint->port, request->receive);
 	request_free(request);
 }
 
@@ -72,8 +73,7 @@ static ALWAYS_INLINE bool identify(struct request *request)
 	const uint8_t *at = pub->args.next;
 
 	if (unlikely(rpcrdma_remaining(&pub->args) < RPC_CALL_FIXED_SIZE ||
-		     rpcrdma_load_u32(at) != pub->xid ||
-		     !words_are(at + 4, RPC_CALL, RPC_VERSION))) {
+		     !rpc_starts(at, pub->xid, RPC_CALL) || !word_is(at + 8, RPC_VERSION))) {
 		refuse_rpc_header(request);
 		return false;
 	}
@@ -81,7 +81,9 @@ static ALWAYS_INLINE bool identify(struct request *request)
 	pub->version = rpcrdma_load_u32(at + 16);
 	pub->procedure = rpcrdma_load_u32(at + 20);
 	pub->args.next += RPC_CALL_FIXED_SIZE;
-	if (unlikely(!rpc_get_call_auth(&pub->args, &pub->auth))) {
+	if (likely(rpc_has_no_auth(&pub->args))) {
+		pub->args.next += RPC_CALL_SIZE - RPC_CALL_FIXED_SIZE;
+	} else if (!rpc_get_auth_pair(&pub->args, &pub->auth)) {
 		rpcrdma_refuse(pub, RPCRDMA_AUTH_BADCRED);
 		return false;
 	}
@@ -161,77 +163,78 @@ static NOINLINE void start_with_lists(struct request *request, uint8_t *bytes)
 }
 
 static ALWAYS_INLINE void start(struct responder *responder, struct message *message,
-				uint32_t index, uint32_t len)
+				struct arrival arrival)
 {
 	struct request *request = request_in(message);
 	struct rpcrdma_request *pub = &request->pub;
-	uint8_t *bytes = port_receive_bytes(responder->endpoint->port, index);
+	uint8_t *bytes = arrival.bytes;
 
 	request->responder = responder;
-	request->receive = index;
-	request->received = len;
+	request->receive = arrival.receive;
+	request->received = arrival.len;
 	request->has_lists = false;
 	pub->xid = rpcrdma_load_u32(bytes);
-	pub->args = (struct rpcrdma_reader){bytes + TRANSPORT_PLAIN_SIZE, bytes + len, false};
-	pub->region = NULL;
-	pub->chunk_count = 0;
-	pub->release = NULL;
-	pub->context = NULL;
-	pub->reply_verifier = NULL;
+	pub->args =
+		(struct rpcrdma_reader){bytes + TRANSPORT_PLAIN_SIZE, bytes + arrival.len, false};
+	/* In a few wide stores: the region, the handler's fields, and AUTH_NONE. */
+	memset(&pub->region, 0,
+	       offsetof(struct rpcrdma_request, chunks) - offsetof(struct rpcrdma_request, region));
 	responder->requested = rpcrdma_load_u32(bytes + TRANSPORT_CREDITS_AT);
 
-	if (unlikely(!transport_is_plain(bytes, len, RPC_CALL_SIZE)))
+	if (unlikely(!transport_is_plain(bytes, arrival.len, RPC_CALL_SIZE)))
 		start_with_lists(request, bytes);
 	else if (likely(identify(request)))
 		dispatch(request);
 }
 
-void request_start(struct responder *responder, struct message *message, uint32_t index,
-		   uint32_t len)
+void request_start(struct responder *responder, struct message *message, struct arrival arrival)
 {
-	start(responder, message, index, len);
+	start(responder, message, arrival);
 }
 
 /* It is using Receives that were promised to others. */
-static COLD void punish_excess(struct responder *responder, uint32_t index)
+static COLD void punish_excess(const struct responder *responder, const uint8_t *bytes)
 {
 	struct endpoint *endpoint = responder->endpoint;
 
-	endpoint_trace_rare(endpoint, TRACE_CREDIT_ERR, 0,
-			    rpcrdma_load_u32(port_receive_bytes(endpoint->port, index)),
+	endpoint_trace_rare(endpoint, TRACE_CREDIT_ERR, 0, rpcrdma_load_u32(bytes),
 			    responder->grant, 0);
-	port_give_receive(endpoint->port, index);
 	endpoint_detach(endpoint, fail(-EPROTO, "the peer sent more calls than its %u credits",
 				       responder->grant));
 }
 
-/* While a reply waits on the heap for the pool, no call that could add another is started. */
-static NOINLINE bool must_wait(const struct responder *responder,
-			       const struct completion *completion)
+static ALWAYS_INLINE void handle(struct endpoint *endpoint, const struct completion *completion,
+				 uint8_t *bytes, uint32_t len)
 {
-	return !transport_is_plain(
-		port_receive_bytes(responder->endpoint->port, (uint32_t)completion->id),
-		completion->len, 0);
+	struct responder *responder =
+		CONTAINER_OF(endpoint->roles[ROLE_RESPONDER], struct responder, role);
+	const struct arrival arrival = {bytes, len, (uint32_t)completion->id};
+	struct message *message = NULL;
+
+	if (unlikely(responder->held >= responder->grant)) {
+		punish_excess(responder, bytes);
+		return;
+	}
+	responder->held++;
+	port_hold_receive(endpoint->port, arrival.receive);
+	endpoint->counters.requests++;
+	/* While a reply waits on the heap for the pool, no call that could add another starts. */
+	if (likely(list_empty(&responder->waiting[WAIT_RESULTS_POOL])) ||
+	    transport_is_plain(bytes, len, 0))
+		message = port_take_message(endpoint->port);
+	if (likely(message))
+		start(responder, message, arrival);
+	else
+		responder_park(responder, arrival);
+}
+
+void responder_handle(struct endpoint *endpoint, const struct completion *completion,
+		      uint8_t *bytes, uint32_t len)
+{
+	handle(endpoint, completion, bytes, len);
 }
 
 void responder_receive(struct endpoint *endpoint, const struct completion *completion)
 {
-	struct responder *responder =
-		CONTAINER_OF(endpoint->roles[ROLE_RESPONDER], struct responder, role);
-	const uint32_t index = (uint32_t)completion->id;
-	struct message *message = NULL;
-
-	if (unlikely(responder->held >= responder->grant)) {
-		punish_excess(responder, index);
-		return;
-	}
-	responder->held++;
-	endpoint->counters.requests++;
-	if (likely(list_empty(&responder->waiting[WAIT_RESULTS_POOL])) ||
-	    !must_wait(responder, completion))
-		message = port_take_message(endpoint->port);
-	if (likely(message))
-		start(responder, message, index, completion->len);
-	else
-		responder_park(responder, index, completion->len);
+	pack_unpack(endpoint, completion, handle);
 }

@@ -11,25 +11,25 @@ static void reply_retired(struct retiree *retiree, bool done)
 	request_free(request_retired(retiree));
 }
 
-/* The Receive is posted again, with any more that the grant promises, before this Send goes out. */
-static ALWAYS_INLINE struct work *queue_reply(struct request *request, uint32_t len, int status)
+/*
+ * The reply at @bytes goes in the work request @cid. Its Receive is posted again, with any more
+ * that the grant promises, before that goes out.
+ */
+static ALWAYS_INLINE void settle(struct request *request, uint8_t *bytes, uint32_t len,
+				 uint32_t cid, int status)
 {
 	struct responder *responder = request->responder;
 	struct endpoint *endpoint = responder->endpoint;
-	struct message *message = message_of(request);
-	struct work *work;
 
 	if (unlikely(responder->requested != responder->settled ||
 		     endpoint->port->promised > responder->plenty))
 		responder_regrant(responder);
-	rpcrdma_put_u32(message->bytes + TRANSPORT_CREDITS_AT, responder->grant);
 	responder->held--;
-	port_give_receive(endpoint->port, request->receive);
-	work = endpoint_queue_send(endpoint, message, len);
+	port_release_receive(endpoint->port, request->receive);
 	queue_refresh_clock(endpoint->queue);
-	endpoint_trace(endpoint, TRACE_REPLY_POST, (uint32_t)work->id, request->pub.xid,
-		       (uint32_t)status, len, responder->grant);
-	return work;
+	endpoint_trace(endpoint, TRACE_REPLY_POST, cid, request->pub.xid, (uint32_t)status, len,
+		       responder->grant);
+	rpcrdma_put_u32(bytes + TRANSPORT_CREDITS_AT, responder->grant);
 }
 
 static enum wait push(struct request *request)
@@ -40,7 +40,8 @@ static enum wait push(struct request *request)
 
 	if ((writes && !transfer_continue(request, NULL)) || unlikely(endpoint_room(endpoint) == 0))
 		return WAIT_SEND_QUEUE;
-	work = queue_reply(request, request->reply_len, request->status);
+	work = endpoint_queue_send(endpoint, message_of(request), request->reply_len);
+	settle(request, work->addr, work->len, (uint32_t)work->id, request->status);
 	if (request->invalidates) {
 		work->op = WORK_SEND_INVALIDATE;
 		work->rkey = request->invalidated_key;
@@ -176,19 +177,24 @@ static NOINLINE int reply_any(struct request *request, const struct rpcrdma_buf 
 int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results, uint32_t count)
 {
 	struct request *request = request_of(pub);
-	const struct endpoint *endpoint = request->responder->endpoint;
-	uint8_t *const bytes = message_of(request)->bytes;
+	struct endpoint *endpoint = request->responder->endpoint;
+	uint8_t *start;
 	uint8_t *at;
 
 	/* The short cut: no chunks, nothing to give back afterwards and nothing in the way. */
 	if (unlikely(request->has_lists || pub->release || pub->reply_verifier ||
-		     !queue_is_mine(endpoint->queue) || endpoint_room(endpoint) == 0))
+		     !queue_is_mine(endpoint->queue)))
 		return reply_any(request, results, count);
-	at = rpc_put_success(transport_put_plain(bytes, pub->xid, 0), pub->xid);
-	at = gather_small(results, count, at, bytes + endpoint->send_inline);
+	start = pack_reserve(endpoint);
+	if (unlikely(!start))
+		return reply_any(request, results, count);
+	at = rpc_put_success(transport_put_plain(start, pub->xid, 0), pub->xid);
+	at = gather_small(results, count, at, start + endpoint->small_max);
 	if (unlikely(!at))
 		return reply_any(request, results, count);
-	queue_reply(request, (uint32_t)(at - bytes), 0);
+	pack_commit(endpoint, start, (uint32_t)(at - start));
+	settle(request, start, (uint32_t)(at - start), endpoint->pack_cid, 0);
+	port_give_message(endpoint->port, message_of(request));
 	return 0;
 }
 

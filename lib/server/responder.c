@@ -11,13 +11,15 @@ static void free_responder(struct responder *responder)
 	free(responder);
 }
 
-/* Once the peer is gone, only the buffers that we still hold need their promises. */
-static void withdraw_unused_grant(struct responder *responder)
+/* Once nothing more can arrive, only the buffers that we still hold need their promises. */
+static void wind_down(struct responder *responder)
 {
 	const uint32_t unused = responder->grant - MIN(responder->held, responder->grant);
 
 	endpoint_withdraw_promise(responder->endpoint, unused);
 	responder->grant -= unused;
+	if (responder->held == 0)
+		free_responder(responder);
 }
 
 /* One peer takes over half a pool only with its first buffer, so that it cannot starve the rest. */
@@ -74,14 +76,12 @@ void request_discard(struct request *request, int status)
 		       (uint32_t)status, 0, 0);
 	free(request->spill);
 	request->spill = NULL;
-	port_give_receive(responder->endpoint->port, request->receive);
+	port_release_receive(responder->endpoint->port, request->receive);
 	/* Counted until after the release callback, which may finish other requests. */
 	request_free(request);
 	responder->held--;
-	if (responder->lost)
-		withdraw_unused_grant(responder);
-	if (responder->stopped && responder->held == 0)
-		free_responder(responder);
+	if (responder->stopped)
+		wind_down(responder);
 }
 
 static void note_wait(struct responder *responder, uint32_t index, uint32_t xid,
@@ -114,27 +114,26 @@ void request_run(struct request *request, enum wait (*step)(struct request *), e
 		wait_for(request, wait);
 }
 
-void responder_park(struct responder *responder, uint32_t index, uint32_t len)
+static struct arrival *parking_place(struct responder *responder, uint32_t offset)
 {
-	const struct queue_port *port = responder->endpoint->port;
+	const uint32_t places = responder->endpoint->queue->engine->options.credits;
 
-	port->receives[index].len = len;
-	if (responder->parked++)
-		port->receives[responder->last_parked].next = (uint16_t)index;
-	else
-		responder->first_parked = (uint16_t)index;
-	responder->last_parked = (uint16_t)index;
-	note_wait(responder, index, rpcrdma_load_u32(port_receive_bytes(port, index)),
-		  STALL_BUFFER);
+	return &responder->parking[(responder->first_parked + offset) % places];
 }
 
-static uint32_t unpark(struct responder *responder)
+void responder_park(struct responder *responder, struct arrival arrival)
 {
-	const uint32_t index = responder->first_parked;
+	*parking_place(responder, responder->parked++) = arrival;
+	note_wait(responder, arrival.receive, rpcrdma_load_u32(arrival.bytes), STALL_BUFFER);
+}
 
-	responder->first_parked = responder->endpoint->port->receives[index].next;
+static struct arrival unpark(struct responder *responder)
+{
+	const struct arrival oldest = *parking_place(responder, 0);
+
+	responder->first_parked = (uint32_t)(parking_place(responder, 1) - responder->parking);
 	responder->parked--;
-	return index;
+	return oldest;
 }
 
 /* Returns whether any still wait. */
@@ -167,12 +166,10 @@ static void resume(struct task *task)
 	while (responder->parked && list_empty(&responder->waiting[WAIT_RESULTS_POOL]) &&
 	       endpoint->state == ENDPOINT_UP) {
 		struct message *message = port_take_message(endpoint->port);
-		uint32_t index;
 
 		if (!message)
 			break;
-		index = unpark(responder);
-		request_start(responder, message, index, endpoint->port->receives[index].len);
+		request_start(responder, message, unpark(responder));
 	}
 	if (waits || responder->parked)
 		task_stall(endpoint->queue, &responder->resume);
@@ -192,19 +189,17 @@ static void lost(struct role *role, int status)
 	struct queue_port *port = responder->endpoint->port;
 
 	(void)status;
-	responder->lost = true;
+
 	task_cancel(&responder->resume);
 	for (; responder->parked; responder->held--) {
-		const uint32_t index = unpark(responder);
+		const struct arrival arrival = unpark(responder);
 
 		endpoint_trace(responder->endpoint, TRACE_REQUEST_DROP, 0,
-			       rpcrdma_load_u32(port_receive_bytes(port, index)),
-			       (uint32_t)-ECONNRESET, 0, 0);
-		port_give_receive(port, index);
+			       rpcrdma_load_u32(arrival.bytes), (uint32_t)-ECONNRESET, 0, 0);
+		port_release_receive(port, arrival.receive);
 	}
 	discard_waiting(responder, WAIT_ARGS_POOL);
 	discard_waiting(responder, WAIT_RESULTS_POOL);
-	withdraw_unused_grant(responder);
 }
 
 static void stopped(struct role *role)
@@ -214,8 +209,7 @@ static void stopped(struct role *role)
 	/* Only now, since these may have been part of the way through a transfer. */
 	discard_waiting(responder, WAIT_SEND_QUEUE);
 	responder->stopped = true;
-	if (responder->held == 0)
-		free_responder(responder);
+	wind_down(responder);
 }
 
 static void abandon(struct role *role)
@@ -227,7 +221,9 @@ int responder_join(struct endpoint *endpoint, const struct rpcrdma_program *prog
 		   uint32_t count, uint32_t reverse_credits)
 {
 	const uint32_t grant = MAX(reverse_credits, 1);
-	struct responder *responder = calloc(1, sizeof(*responder));
+	const uint32_t credits = endpoint->queue->engine->options.credits;
+	struct responder *responder =
+		calloc(1, sizeof(*responder) + credits * sizeof(struct arrival));
 	int status;
 
 	if (!responder)

@@ -12,8 +12,8 @@
 
 #include <rpcrdma/server.h>
 
-#include "core/endpoint.h"
 #include "core/layout.h"
+#include "core/pack.h"
 #include "wire/rpc.h"
 
 enum wait {
@@ -24,17 +24,24 @@ enum wait {
 	WAIT_NONE = WAIT_COUNT,
 };
 
+/* A call that has no message yet. */
+struct arrival {
+	uint8_t *bytes;
+	uint32_t len;
+	uint32_t receive;
+};
+
 struct responder {
 	struct endpoint *endpoint;
 	const struct rpcrdma_program *programs;
 	const struct rpcrdma_program *programs_end;
-	uint32_t held;	    /* Receive buffers: one for each request not yet answered */
+	uint32_t held;	    /* requests not yet answered, each holding a Receive buffer */
 	uint32_t grant;	    /* and as many Receives are promised */
 	uint32_t requested; /* by the latest call */
 	uint64_t settled;   /* the request for which @grant is final */
 	uint32_t plenty;    /* while the port has promised no more, all get what they ask */
 	bool reverse;	    /* inline only, with a fixed grant */
-	bool lost;
+
 	bool stopped;
 
 	/* Demand, counted only while Receives are scarce. */
@@ -42,13 +49,13 @@ struct responder {
 	uint32_t served;
 	uint32_t served_before;
 
-	uint32_t parked; /* arrivals that have no message yet, chained through struct receive */
-	uint16_t first_parked;
-	uint16_t last_parked;
+	uint32_t parked;
+	uint32_t first_parked;
 	uint32_t pool_pages[POOL_COUNT];
 	struct list waiting[WAIT_COUNT];
 	struct task resume;
 	struct role role;
+	struct arrival parking[]; /* a ring, with a place for each credit */
 };
 
 /* A run of RDMA Reads or Writes between our pieces and the client's chunks. */
@@ -126,7 +133,7 @@ int responder_join(struct endpoint *endpoint, const struct rpcrdma_program *prog
 int programs_check(const struct rpcrdma_program *programs, uint32_t count);
 /* Runs @step now, unless others already wait for @first, the resource that it needs first. */
 void request_run(struct request *request, enum wait (*step)(struct request *), enum wait first);
-void responder_park(struct responder *responder, uint32_t index, uint32_t len);
+void responder_park(struct responder *responder, struct arrival arrival);
 bool request_take_buffer(struct request *request, enum pool_kind kind, size_t bytes);
 /* Frees the pool buffers; then request_free() frees the rest and tells the handler. */
 void request_give_buffers(struct request *request);
@@ -139,8 +146,8 @@ void responder_regrant(struct responder *responder);
 
 /* arrive.c */
 receive_fn responder_receive;
-void request_start(struct responder *responder, struct message *message, uint32_t index,
-		   uint32_t len);
+message_fn responder_handle;
+void request_start(struct responder *responder, struct message *message, struct arrival arrival);
 /* Decodes the RPC header that pub.args is at. If that ends the request, returns false. */
 bool request_identify(struct request *request);
 void request_dispatch(struct request *request);

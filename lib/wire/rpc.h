@@ -71,21 +71,16 @@ static inline uint32_t rpc_call_size(const struct rpcrdma_auth *auth)
 /* Does it start with this xid and direction? The reader must hold eight bytes. */
 static ALWAYS_INLINE bool rpc_starts(const uint8_t *at, uint32_t xid, enum rpc_direction direction)
 {
-	return rpcrdma_load_u32(at) == xid && rpcrdma_load_u32(at + 4) == direction;
+	return rpcrdma_load_u32(at) == xid && word_is(at + 4, direction);
 }
 
+/* A call's credential and verifier. */
 bool rpc_get_auth_pair(struct rpcrdma_reader *reader, struct rpcrdma_auth *auth);
 
-/* A call's credential and verifier. */
-static ALWAYS_INLINE bool rpc_get_call_auth(struct rpcrdma_reader *reader,
-					    struct rpcrdma_auth *auth)
+/* Are both there, and empty AUTH_NONE? */
+static ALWAYS_INLINE bool rpc_has_no_auth(const struct rpcrdma_reader *reader)
 {
-	if (rpcrdma_remaining(reader) < 16 || !words_are(reader->next, RPCRDMA_AUTH_NONE, 0) ||
-	    !words_are(reader->next + 8, RPCRDMA_AUTH_NONE, 0))
-		return rpc_get_auth_pair(reader, auth);
-	*auth = (struct rpcrdma_auth){0};
-	reader->next += 16;
-	return true;
+	return rpcrdma_remaining(reader) >= 16 && all_zero(reader->next);
 }
 
 /* The reply header of nearly every call: success, with an empty AUTH_NONE verifier. */
@@ -98,8 +93,7 @@ static ALWAYS_INLINE uint8_t *rpc_put_success(uint8_t *at, uint32_t xid)
 
 static ALWAYS_INLINE bool rpc_is_success(const uint8_t *at, uint32_t xid)
 {
-	return rpc_starts(at, xid, RPC_REPLY) && words_are(at + 8, 0, 0) &&
-	       words_are(at + 16, 0, 0);
+	return rpc_starts(at, xid, RPC_REPLY) && all_zero(at + 8);
 }
 
 /* Writes at most RPC_REPLY_MAX bytes, and returns their end. */

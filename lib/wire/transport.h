@@ -79,19 +79,32 @@ enum transport_verdict transport_decode(uint8_t *message, uint32_t len,
 uint8_t *transport_put_error(uint8_t *at, uint32_t xid, uint32_t version,
 			     enum transport_error error);
 
-/* Two XDR words as one load sees them, for comparing with a constant. */
-static ALWAYS_INLINE bool words_are(const uint8_t *at, uint32_t first, uint32_t second)
+/* Swaps the bytes of @value, which is free for a constant, rather than those of the message. */
+static ALWAYS_INLINE bool word_is(const uint8_t *at, uint32_t value)
 {
-	return rpcrdma_load_u64(at) == ((uint64_t)first << 32 | second);
+	uint32_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return word == rpcrdma_be32(value);
+}
+
+/* Four XDR words. */
+static ALWAYS_INLINE bool all_zero(const uint8_t *at)
+{
+	uint64_t first;
+	uint64_t second;
+
+	memcpy(&first, at, sizeof(first));
+	memcpy(&second, at + sizeof(first), sizeof(second));
+	return (first | second) == 0;
 }
 
 /* Is it RDMA_MSG with no chunks, and at least @body_len bytes after the header? */
 static ALWAYS_INLINE bool transport_is_plain(const uint8_t *message, uint32_t len,
 					     uint32_t body_len)
 {
-	return len >= TRANSPORT_PLAIN_SIZE + body_len &&
-	       rpcrdma_load_u32(message + 4) == TRANSPORT_VERSION &&
-	       words_are(message + 12, RDMA_MSG, 0) && words_are(message + 20, 0, 0);
+	return len >= TRANSPORT_PLAIN_SIZE + body_len && word_is(message + 4, TRANSPORT_VERSION) &&
+	       all_zero(message + 12);
 }
 
 static ALWAYS_INLINE uint8_t *transport_put_fixed(uint8_t *at, uint32_t xid, uint32_t credits,

@@ -89,6 +89,7 @@ static int take_greeting(struct shm_link *link, const struct greeting *greeting,
 			    link->name);
 	link->peer_bell_index = greeting->bell_index;
 	link->peer_inline_size = greeting->inline_size;
+	link->link.packs = greeting->takes_packs && link->driver->config.takes_packs;
 	link->link.private_len = greeting->private_len;
 	memcpy(link->link.private_data, greeting->private_data, greeting->private_len);
 	link->peer_bell = map_sealed(fds[0], sizeof(struct bell));
@@ -179,6 +180,7 @@ int shm_link_establish(struct link *generic, const void *private_data, uint32_t 
 		.magic = SHM_MAGIC,
 		.bell_index = link->bell_index,
 		.inline_size = link->driver->config.inline_size,
+		.takes_packs = link->driver->config.takes_packs,
 		.private_len = len,
 	};
 	int status;

@@ -13,6 +13,12 @@ enum {
 	COPY_BUDGET = MIB, /* per post, so that the poll pass stays short */
 };
 
+enum outcome {
+	DONE,
+	LATER,
+	DENIED,
+};
+
 struct burst {
 	struct shm_link *link;
 	_Atomic uint64_t *first; /* the zero word that hides the records so far, or NULL */
@@ -71,8 +77,8 @@ static NOINLINE int make_room(struct ring *ring, size_t size)
 	return 0;
 }
 
-static ALWAYS_INLINE bool put_record(struct burst *burst, enum record_type type, const void *body,
-				     uint32_t len, uint32_t key)
+static ALWAYS_INLINE enum outcome put_record(struct burst *burst, enum record_type type,
+					     const void *body, uint32_t len, uint32_t key)
 {
 	struct ring *ring = &burst->link->out;
 	const size_t size = record_size(len);
@@ -82,7 +88,7 @@ static ALWAYS_INLINE bool put_record(struct burst *burst, enum record_type type,
 		const int place = make_room(ring, size);
 
 		if (place < 0)
-			return false;
+			return LATER;
 		if ((uint32_t)place != at)
 			put_header(burst, at, record_header(RECORD_WRAP, 0, 0));
 		at = (uint32_t)place;
@@ -90,7 +96,7 @@ static ALWAYS_INLINE bool put_record(struct burst *burst, enum record_type type,
 	ring->at = at + (uint32_t)size;
 	put_header(burst, at, record_header(type, len, key));
 	memcpy(ring->base + at + RECORD_HEADER, body, len);
-	return true;
+	return DONE;
 }
 
 static ALWAYS_INLINE void claim(struct burst *burst, const struct work *work)
@@ -145,12 +151,6 @@ static ALWAYS_INLINE uint8_t *translate(struct shm_link *link, const struct work
 	return mapping->addr + work->remote;
 }
 
-enum outcome {
-	DONE,
-	LATER,
-	DENIED,
-};
-
 static ALWAYS_INLINE enum outcome copy(struct burst *burst, const struct work *work)
 {
 	uint8_t *remote;
@@ -171,27 +171,33 @@ static ALWAYS_INLINE enum outcome copy(struct burst *burst, const struct work *w
 	return DONE;
 }
 
+static ALWAYS_INLINE enum outcome send_invalidate(struct burst *burst, const struct work *work)
+{
+	struct binding *binding = find_binding(burst->link, work->rkey);
+
+	if (unlikely(!binding))
+		return DENIED;
+	if (put_record(burst, RECORD_SEND_INVALIDATE, work->addr, work->len, work->rkey) == LATER)
+		return LATER;
+	binding->access = 0;
+	return DONE;
+}
+
 static ALWAYS_INLINE enum outcome carry_out(struct burst *burst, const struct work *work)
 {
 	struct shm_link *link = burst->link;
-	struct binding *binding;
 
-	if (likely(work->op == WORK_SEND))
-		return put_record(burst, RECORD_SEND, work->addr, work->len, 0) ? DONE : LATER;
 	switch (work->op) {
+
+	case WORK_SEND:
+		if (work->flags & WORK_PACK)
+			return put_record(burst, RECORD_PACK, work->addr, work->len, work->rkey);
+		return put_record(burst, RECORD_SEND, work->addr, work->len, 0);
 	case WORK_SEND_INVALIDATE:
-		binding = find_binding(link, work->rkey);
-		if (unlikely(!binding))
-			return DENIED;
-		if (!put_record(burst, RECORD_SEND_INVALIDATE, work->addr, work->len, work->rkey))
-			return LATER;
-		binding->access = 0;
-		return DONE;
+		return send_invalidate(burst, work);
 	case WORK_BIND:
 		return put_record(burst, RECORD_BIND, &link->bindings[work->window],
-				  sizeof(struct binding), work->rkey)
-			       ? DONE
-			       : LATER;
+				  sizeof(struct binding), work->rkey);
 	case WORK_INVALIDATE:
 		window_mark_revoked(link, work->window);
 		burst->revokes = true;

@@ -34,7 +34,7 @@ static NOINLINE uint32_t read_other(struct shm_link *link, uint32_t at, uint64_t
 	}
 	if (type == RECORD_WRAP && at)
 		return 0;
-	if (type > RECORD_SEND_INVALIDATE || type == 0 || !in_bounds)
+	if (type > RECORD_PACK || type == 0 || !in_bounds)
 		link_fault(link, FAULT_RING);
 	else
 		link_fault(link,
@@ -57,11 +57,13 @@ static NOINLINE struct completion *read_ring(struct shm_link *link, struct compl
 			atomic_load_explicit(ring_word(&ring, at), memory_order_acquire);
 		const uint32_t len = (uint32_t)header >> 8;
 		const uint32_t next = at + (uint32_t)record_size(len);
+		const uint16_t messages =
+			(uint8_t)header == RECORD_PACK ? (uint16_t)(header >> 32) : 0;
 		uint32_t index;
 
-		if (unlikely((uint8_t)(header - RECORD_SEND) >
-				     RECORD_SEND_INVALIDATE - RECORD_SEND ||
-			     len > port->receive_size || next >= ring.size || posted_count == 0)) {
+		if (unlikely((uint8_t)(header - RECORD_SEND) > RECORD_PACK - RECORD_SEND ||
+			     len > port->receive_size || next >= ring.size ||
+			     posted_count < MAX(messages, 1U))) {
 			if (header == 0 || --others == 0)
 				break;
 			at = read_other(link, at, header);
@@ -78,8 +80,13 @@ static NOINLINE struct completion *read_ring(struct shm_link *link, struct compl
 			.len = len,
 			.invalidated_key = (uint32_t)(header >> 32),
 			.invalidated = (uint8_t)header == RECORD_SEND_INVALIDATE,
+			.messages = messages,
 		};
 		at = next;
+		/* A full pack is a burst's worth: answer it while the peer works on the one before.
+		 */
+		if (len > port->receive_size / 2 && messages)
+			break;
 	}
 	port->posted_count = posted_count;
 	link->in.at = at;
@@ -103,6 +110,14 @@ static ALWAYS_INLINE bool take_completion(struct shm_link *link, struct completi
 	return true;
 }
 
+/* Then a short message's other lines come with its first, rather than one miss later. */
+static ALWAYS_INLINE void prefetch_message(const struct ring *ring)
+{
+	__builtin_prefetch(ring->base + ring->at + CACHE_LINE);
+	__builtin_prefetch(ring->base + ring->at + 2 * CACHE_LINE);
+	__builtin_prefetch(ring->base + ring->at + 3 * CACHE_LINE);
+}
+
 uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t max)
 {
 	struct shm_port *port = shm_port(generic);
@@ -122,6 +137,8 @@ uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t
 			next = read_ring(link, next, end);
 		else if (unlikely(port->looks - link->last_busy > QUIET_LOOKS) && next < end)
 			link_unwatch(link);
+		else
+			prefetch_message(&link->in);
 		if (next == end) {
 			/* The next poll starts after this link, so that each gets its turn. */
 			list_rotate(&port->watched, node->next);

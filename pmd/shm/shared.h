@@ -33,6 +33,7 @@ _Static_assert(MAX_WINDOWS == 1 << WINDOW_BITS, "a key names its window");
 enum record_type {
 	RECORD_SEND = 1,
 	RECORD_SEND_INVALIDATE,
+	RECORD_PACK, /* with its count of messages in place of a key */
 	RECORD_BIND,
 	RECORD_WRAP, /* go on at the start of the ring */
 };
@@ -98,6 +99,7 @@ struct greeting {
 	uint32_t magic;
 	uint32_t bell_index;
 	uint32_t inline_size;
+	uint32_t takes_packs;
 	uint32_t private_len;
 	uint8_t private_data[PRIVATE_DATA_MAX];
 };

@@ -17,7 +17,8 @@ RPCRDMA_API int rpcrdma_backchannel_serve(struct rpcrdma_client *client,
 /**
  * On the queue's thread: opens a client that calls back over the connection of @request. Only the
  * peer can reconnect, so once that connection is lost, calls fail and the client is to be closed.
- * Returns -EEXIST if the connection has one already, -ENOTCONN if it is gone.
+ * Returns -ENOTCONN if it is gone, and -EEXIST if it has a client already, or a closed one whose
+ * replies are still due.
  */
 RPCRDMA_API int rpcrdma_backchannel_open(const struct rpcrdma_request *request,
 					 const struct rpcrdma_client_options *options,

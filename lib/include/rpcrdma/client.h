@@ -25,6 +25,7 @@ struct rpcrdma_call;
  *   -EREMOTEIO              SYSTEM_ERR
  *   -EACCES                 AUTH_ERROR; @low gives the auth_stat
  *   -EBADMSG                the reply is malformed
+ *   -ENOMEM and others      the driver could not expose its buffers; it was not sent
  */
 typedef void rpcrdma_done_fn(struct rpcrdma_call *call, int status);
 

@@ -16,8 +16,8 @@ RPCRDMA_API int rpcrdma_queue_create(struct rpcrdma_engine *engine, struct rpcrd
 
 /**
  * Closes the queue's clients and connections, runs their last callbacks and frees it. Requests not
- * yet answered become invalid. Returns -EBUSY after two seconds, and may be tried again, if a
- * frozen shm peer is in the middle of copying a call's buffer.
+ * yet answered become invalid, and get no release callback. Returns -EBUSY after two seconds, and
+ * may be tried again, if a frozen shm peer is in the middle of copying a call's buffer.
  */
 RPCRDMA_API int rpcrdma_queue_destroy(struct rpcrdma_queue *queue);
 

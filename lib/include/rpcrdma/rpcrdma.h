@@ -16,6 +16,7 @@
 #include <rpcrdma/queue.h>
 #include <rpcrdma/server.h>
 #include <rpcrdma/stats.h>
+#include <rpcrdma/telemetry.h>
 #include <rpcrdma/trace.h>
 #include <rpcrdma/xdr.h>
 

@@ -40,6 +40,7 @@ struct rpcrdma_queue_stats {
 	uint32_t connections;
 	uint32_t credits;	  /**< Receives promised to peers */
 	uint32_t receives_posted; /**< never fewer than the promises still open */
+	uint32_t receives_held;	  /**< Receive buffers of open requests and unfinished calls */
 	uint32_t messages_in_use; /**< Send buffers, one per open request or unfinished Send */
 	uint64_t pool_bytes_in_use;
 	struct rpcrdma_counters counters; /**< of present and past connections */
