@@ -22,6 +22,7 @@ static void connect_missing(struct task *task)
 
 		client->connections++;
 		if (status) {
+			queue_lacks_capacity(client->queue, 0, status);
 			client_lost_connection(client, status, rpcrdma_last_error());
 			return;
 		}

@@ -91,20 +91,13 @@ struct endpoint *endpoint_connect(struct rpcrdma_queue *queue, const struct addr
 	return endpoint;
 }
 
-static int lack_capacity(const struct endpoint *endpoint, int status)
-{
-	endpoint_trace_rare(endpoint, TRACE_CAPACITY_ERR, 0, 0, (uint32_t)status, 0);
-	return status;
-}
-
 int endpoint_admit(struct endpoint *endpoint, uint32_t receives)
 {
 	if (receives > port_unpromised(endpoint->port))
-		return lack_capacity(endpoint,
-				     fail(-ENOBUFS,
-					  "all %u Receive buffers of queue %u are promised; raise "
-					  "receive_buffers or add queues",
-					  endpoint->port->count, endpoint->queue->id));
+		return fail(-ENOBUFS,
+			    "all %u Receive buffers of queue %u are promised; raise "
+			    "receive_buffers or add queues",
+			    endpoint->port->count, endpoint->queue->id);
 	endpoint_promise(endpoint, receives);
 	return 0;
 }
@@ -119,8 +112,7 @@ static int take_slot(struct endpoint *endpoint)
 	else if (queue->slots_made < SLOT_COUNT - 1)
 		index = ++queue->slots_made;
 	else
-		return lack_capacity(endpoint, fail(-ENOSPC, "a queue has at most %d connections",
-						    SLOT_COUNT - 1));
+		return fail(-ENOSPC, "a queue has at most %d connections", SLOT_COUNT - 1);
 	queue->slots[index].endpoint = endpoint;
 	endpoint->first_id = work_id(queue->id, index << SLOT_SHIFT);
 	endpoint->limit = endpoint->queued = endpoint->posted = endpoint->retired =
@@ -194,7 +186,8 @@ void endpoint_on_up(void *subject)
 		return;
 	status = bring_up(endpoint);
 	if (status)
-		endpoint_detach(endpoint, status);
+		endpoint_detach(endpoint,
+				queue_lacks_capacity(endpoint->queue, endpoint->id, status));
 }
 
 void endpoint_on_down(void *subject)

@@ -233,8 +233,10 @@ static int check_read_depth(const struct endpoint *endpoint)
 }
 
 /* With no memory to remember it by, the link has to be refused here and now. */
-static void refuse_at_once(const struct driver_ops *ops, struct link *link)
+static void refuse_at_once(struct rpcrdma_engine *engine, const struct driver_ops *ops,
+			   struct link *link)
 {
+	control_report(engine, TRACE_ADMIT_ERR, 0, fail(-ENOMEM, "out of memory for a connection"));
 	while (ops->link_stop(link) == -EAGAIN)
 		usleep(1000);
 	ops->link_destroy(link);
@@ -247,7 +249,7 @@ void link_requested(struct rpcrdma_listener *listener, const struct driver_ops *
 	int status;
 
 	if (!endpoint) {
-		refuse_at_once(ops, link);
+		refuse_at_once(listener->engine, ops, link);
 		return;
 	}
 	listener->references++;

@@ -98,7 +98,9 @@ int rpcrdma_region_register(struct rpcrdma_engine *engine, void *addr, size_t si
 	status = check_mapping(&callers, fd);
 	if (status)
 		return status;
-	if (fd >= 0) {
+	if (fd >= 0)
+		fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK); /* where it can be sealed */
+	if (fd >= 0 && fd_is_shareable(fd)) {
 		callers.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 		if (callers.fd < 0)
 			return fail(negative_errno(), "cannot duplicate fd %d: %m", fd);

@@ -19,6 +19,14 @@ enum {
 	POOL_MARGIN = 4 * POOL_PAGE,
 };
 
+int queue_lacks_capacity(struct rpcrdma_queue *queue, uint32_t connection, int status)
+{
+	trace_rare(&queue->trace, TRACE_CAPACITY_ERR, connection, 0, 0, (uint32_t)status, 0, 0);
+	engine_log(queue->engine, RPCRDMA_LOG_WARNING, "cq.id=%u conn=%u: %s", queue->id,
+		   connection, rpcrdma_last_error());
+	return status;
+}
+
 int queue_provide_pool(struct rpcrdma_queue *queue, enum pool_kind kind)
 {
 	struct rpcrdma_engine *engine = queue->engine;

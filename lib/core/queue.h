@@ -161,6 +161,9 @@ void queue_make_progress(struct rpcrdma_queue *queue, int max_ms);
 /* Returns -EDEADLK inside one of the queue's callbacks. */
 int queue_may_block(const struct rpcrdma_queue *queue);
 
+/* Records and logs why fail() says a connection cannot be set up. Returns @status. */
+int queue_lacks_capacity(struct rpcrdma_queue *queue, uint32_t connection, int status);
+
 /* Makes a pool unless the queue has it. Needs the engine's lock. */
 int queue_provide_pool(struct rpcrdma_queue *queue, enum pool_kind kind);
 

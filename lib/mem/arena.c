@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -25,6 +26,16 @@ int sealed_memfd(const char *name, size_t size, unsigned int memfd_flags)
 	if (fd >= 0)
 		close(fd);
 	return status;
+}
+
+/* Files on hugetlbfs cannot be sealed, but are how DPDK and libhugetlbfs hold their memory. */
+bool fd_is_shareable(int fd)
+{
+	const int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs filesystem;
+
+	return (seals >= 0 && seals & F_SEAL_SHRINK) ||
+	       (fstatfs(fd, &filesystem) == 0 && filesystem.f_type == HUGETLBFS_MAGIC);
 }
 
 int current_numa_node(void)

@@ -43,6 +43,9 @@ void region_release(struct rpcrdma_region *region);
 /* A memfd of @size bytes that cannot shrink under those who map it, or a negative errno value. */
 int sealed_memfd(const char *name, size_t size, unsigned int memfd_flags);
 
+/* May another process map @fd with no fear of SIGBUS from its being cut short? */
+bool fd_is_shareable(int fd);
+
 int current_numa_node(void);
 
 static inline bool region_holds(const struct rpcrdma_region *region, const void *addr, uint32_t len)

@@ -136,7 +136,8 @@ static NOINLINE void start_with_lists(struct request *request, uint8_t *bytes)
 	const enum transport_verdict verdict = transport_decode(bytes, request->received, header);
 	bool whole;
 
-	if (unlikely(verdict == TRANSPORT_IGNORE || header->proc == RDMA_ERROR)) {
+	if (unlikely(request->received < TRANSPORT_PLAIN_SIZE || verdict == TRANSPORT_IGNORE ||
+		     header->proc == RDMA_ERROR)) {
 		ignore(request);
 		return;
 	}

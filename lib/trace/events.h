@@ -65,6 +65,7 @@
 	X(PD_ERR, pd_err, RARE, TRACE_STATUS) \
 	X(QP_ERR, qp_err, RARE, TRACE_STATUS) \
 	X(ACCEPT_ERR, accept_err, RARE, TRACE_STATUS) \
+	/* A connection could not be set up for lack of memory, Receives or the like. */ \
 	X(CAPACITY_ERR, capacity_err, RARE, TRACE_STATUS) \
 	X(DEVICE_ERR, device_err, RARE, TRACE_STATUS) \
 	X(REGISTER_ERR, register_err, RARE, TRACE_STATUS) \

@@ -105,8 +105,7 @@ static bool map_region(struct shm_link *link, const struct note *note, int fd)
 
 	link->slots_mapped = MAX(link->slots_mapped, note->slot + 1);
 	unmap_region(mapping);
-	if (fd < 0 || fstat(fd, &file) || !S_ISREG(file.st_mode) ||
-	    note->offset > (uint64_t)file.st_size ||
+	if (!fd_is_shareable(fd) || fstat(fd, &file) || note->offset > (uint64_t)file.st_size ||
 	    note->size > (uint64_t)file.st_size - note->offset)
 		return false;
 	/* On hugetlbfs the block size is the page size, to which mappings must keep. */

@@ -86,7 +86,7 @@ void pump_a_while(void)
 
 static void open_end(struct end *end, enum side side, bool no_windows)
 {
-	const struct driver_config config = {INLINE_SIZE, CREDITS, no_windows};
+	const struct driver_config config = {INLINE_SIZE, CREDITS, no_windows, false};
 
 	*end = (struct end){
 		.ops = suite_driver(side),

@@ -70,7 +70,8 @@ struct rpcrdma_client_options {
 	size_t size;	      /**< sizeof(struct rpcrdma_client_options) */
 	uint32_t timeout_ms;  /**< deadline of calls that give none; 30000 */
 	uint32_t connections; /**< calls are striped over this many: up to 64; 1 */
-	uint32_t max_sends;   /**< an idempotent call fails after losing this many connections; 8 */
+	/** An idempotent call fails after losing this many connections: up to 255; 8. */
+	uint32_t max_sends;
 	rpcrdma_state_fn *state_changed;
 	void *context;
 };

@@ -26,7 +26,7 @@ struct rpcrdma_engine_options {
 	const char *driver;
 	/** Largest message sent or received inline: a multiple of 1024 up to 65536; 4096. */
 	uint32_t inline_size;
-	/** Largest call or reply, chunks included: up to 1 GiB; 17 MiB. */
+	/** Largest call or reply, chunks included: 64 KiB to 1 GiB; 17 MiB. */
 	uint32_t max_message;
 	/** Most calls in flight on one connection, asked for and granted: up to 1024; 128. */
 	uint32_t credits;
@@ -48,7 +48,7 @@ struct rpcrdma_engine_options {
 	const char *trace_dir;
 	/** Events to record, as for rpcrdma_trace_select(); all. */
 	const char *trace_events;
-	/** Records in each queue's trace ring: a power of two; 65536. */
+	/** Records in each queue's trace ring: a power of two from 128; 65536. */
 	uint32_t trace_records;
 	rpcrdma_log_fn *log;
 	void *log_context;

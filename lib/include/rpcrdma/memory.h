@@ -41,8 +41,9 @@ RPCRDMA_API int rpcrdma_region_alloc(struct rpcrdma_engine *engine, size_t size,
 /**
  * Registers the caller's own writable memory. Any thread; it blocks.
  *
- * If it is a shared mapping of a file or memfd, give that as @fd (it is duplicated) with the
- * @fd_offset of @addr; otherwise -1. Without one, a client on shm copies its chunks.
+ * If it is a shared mapping of a file, give that as @fd (it is duplicated) with the @fd_offset of
+ * @addr; otherwise -1. An shm server can reach a client's memory in place only through a hugetlbfs
+ * file or a memfd that allows sealing, which then gets F_SEAL_SHRINK. Other chunks are copied.
  */
 RPCRDMA_API int rpcrdma_region_register(struct rpcrdma_engine *engine, void *addr, size_t size,
 					int fd, uint64_t fd_offset, struct rpcrdma_region **region);

@@ -34,7 +34,8 @@ struct rpcrdma_request {
 	uint32_t chunk_count;
 	/**
 	 * Set by the handler if it lends buffers to a pull or a reply. Runs once, on the queue's
-	 * thread, when the library has done with the request, whether or not it was answered.
+	 * thread, when the library has done with the request, whether or not it was answered; but
+	 * not for one that the handler still holds when its queue is destroyed.
 	 */
 	void (*release)(void *context);
 	void *context;		  /**< the handler's own; starts NULL */
@@ -98,7 +99,7 @@ RPCRDMA_API void rpcrdma_listener_close(struct rpcrdma_listener *listener);
  * @bufs holds one data item per chunk, all in regions, each as long as the chunk without its
  * padding or longer. With no @bufs the library rebuilds the whole arguments in its own memory.
  * If the connection is lost meanwhile, only @release runs. On an error the request is finished:
- * the client gets GARBAGE_ARGS.
+ * the client gets SYSTEM_ERR if a buffer has no region, else GARBAGE_ARGS.
  */
 RPCRDMA_API int rpcrdma_request_pull(struct rpcrdma_request *request,
 				     const struct rpcrdma_buf *bufs, uint32_t count);
