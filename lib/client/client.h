@@ -124,6 +124,7 @@ struct rpcrdma_client {
 	struct call **last_waiting;
 	enum stall_cause stall; /* of the first waiting call */
 	uint64_t first_deadline;
+	uint32_t pool_pages;	 /* that its calls hold */
 	bool invalidations_wait; /* for room in a send queue */
 	struct task pump;
 	struct task scan;
@@ -175,10 +176,10 @@ static ALWAYS_INLINE void call_complete(struct rpcrdma_queue *queue, struct call
 	queue_refresh_clock(queue);
 }
 
-static inline void call_drop_staging(struct rpcrdma_queue *queue, struct call *call)
+static inline void client_give_staging(struct rpcrdma_client *client, struct pool_buffer *staging)
 {
-	if (call->staging.addr)
-		queue_give_buffer(queue, POOL_CALLS, &call->staging);
+	if (staging->addr)
+		queue_give_buffer(client->queue, POOL_CALLS, &client->pool_pages, staging);
 }
 
 /* client.c: opening, closing and reconnecting. */

@@ -259,13 +259,15 @@ static void name_chunks(const struct plan *plan, struct exposure *exposures)
 		exposures[piece++].chunk = IN_READ_CHUNK;
 }
 
-static NOINLINE bool stage(struct plan *plan, struct endpoint *endpoint, struct call *call,
+static NOINLINE bool stage(struct plan *plan, struct requester *requester, struct call *call,
 			   const struct call_outline *outline)
 {
+	struct endpoint *endpoint = requester->endpoint;
 	struct rpcrdma_queue *queue = endpoint->queue;
 	struct pool_buffer *staging = &call->staging;
 
-	if (!queue_take_buffer(queue, POOL_CALLS, plan->layout.staged, staging))
+	if (!queue_take_buffer(queue, POOL_CALLS, plan->layout.staged,
+			       &requester->client->pool_pages, staging))
 		return false;
 	/* A Reply chunk alone is no copy: results are read where they land. */
 	if (plan->layout.staged > (plan->reply.count ? plan->pieces[plan->reply.first].len : 0))
@@ -281,13 +283,13 @@ static int expose(struct requester *requester, struct call *call, struct plan *p
 {
 	int status;
 
-	if (plan->layout.staged && !stage(plan, requester->endpoint, call, outline))
+	if (plan->layout.staged && !stage(plan, requester, call, outline))
 		return STALL_BUFFER;
 	name_chunks(plan, exposures);
 	status = keys_expose(requester, call, plan->pieces, exposures, plan->layout.count);
 	if (likely(status == 0))
 		return STALL_NONE;
-	call_drop_staging(requester->client->queue, call);
+	client_give_staging(requester->client, &call->staging);
 	if (status != -EAGAIN)
 		return status;
 	client_scan_soon(requester->client); /* nothing else may wake the pump */

@@ -83,8 +83,7 @@ static void complete_keyed(struct requester *requester, struct call *call, int s
 	return_credit(requester);
 	call_complete(queue, call, status);
 
-	if (staging.addr)
-		queue_give_buffer(queue, POOL_CALLS, &staging);
+	client_give_staging(requester->client, &staging);
 }
 
 void call_conclude(struct call *call)

@@ -44,7 +44,7 @@ void call_fail(struct rpcrdma_client *client, struct call *call, int status)
 {
 	struct rpcrdma_call *pub = public_call(call);
 
-	call_drop_staging(client->queue, call);
+	client_give_staging(client, &call->staging);
 	pub->results = (struct rpcrdma_reader){0};
 	pub->verifier = (struct rpcrdma_opaque_auth){0};
 	trace_data(&client->queue->trace, TRACE_CALL_DONE, 0, 0, pub->xid, (uint32_t)status, 0, 0);
@@ -247,7 +247,7 @@ static void settle_sent(struct requester *requester, struct call *call)
 	} else {
 		endpoint_trace(endpoint, TRACE_CALL_RESEND, 0, pub->xid, call->sends, 0, 0);
 		keys_release(requester, call);
-		call_drop_staging(client->queue, call);
+		client_give_staging(client, &call->staging);
 		call->sinks_offered = 0;
 		call->phase = CALL_WAITING;
 	}

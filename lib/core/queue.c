@@ -50,18 +50,27 @@ int queue_provide_pool(struct rpcrdma_queue *queue, enum pool_kind kind)
 }
 
 bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t bytes,
-		       struct pool_buffer *buffer)
+		       uint32_t *held, struct pool_buffer *buffer)
 {
-	if (queue->pools_claimed & 1U << kind || !pool_take(&queue->pools[kind], bytes, buffer)) {
-		queue->pools_claimed |= 1U << kind;
+	struct pool *pool = &queue->pools[kind];
+
+	if (queue->pools_claimed & 1U << kind ||
+	    (*held && *held + pool_pages(bytes) > pool->pages / 2))
+		return false;
+	if (!pool_take(pool, bytes, buffer)) {
+		if (*held == 0)
+			queue->pools_claimed |= 1U << kind;
 		return false;
 	}
+	*held += buffer->pages;
 	queue->pool_pages_taken += buffer->pages;
 	return true;
 }
 
-void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, struct pool_buffer *buffer)
+void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, uint32_t *held,
+		       struct pool_buffer *buffer)
 {
+	*held -= buffer->pages;
 	queue->pool_pages_taken -= buffer->pages;
 	pool_give(&queue->pools[kind], buffer);
 	queue->freed = true;

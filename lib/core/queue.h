@@ -167,10 +167,15 @@ int queue_lacks_capacity(struct rpcrdma_queue *queue, uint32_t connection, int s
 /* Makes a pool unless the queue has it. Needs the engine's lock. */
 int queue_provide_pool(struct rpcrdma_queue *queue, enum pool_kind kind);
 
-/* On failure the caller must stall, and others then wait behind it: small cannot starve large. */
+/*
+ * @held counts the pages that one peer has. On failure the caller must stall.
+ *
+ * A peer's first buffer may be of any size, and if it must wait, everybody waits behind it, so that
+ * small buffers cannot starve a large one. Further ones stop at half the pool and hold nobody up.
+ */
 bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t bytes,
-		       struct pool_buffer *buffer);
-void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind,
+		       uint32_t *held, struct pool_buffer *buffer);
+void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, uint32_t *held,
 		       struct pool_buffer *buffer);
 
 /* inbox.c */

@@ -22,30 +22,21 @@ static void wind_down(struct responder *responder)
 		free_responder(responder);
 }
 
-/* One peer takes over half a pool only with its first buffer, so that it cannot starve the rest. */
 bool request_take_buffer(struct request *request, enum pool_kind kind, size_t bytes)
 {
 	struct responder *responder = request->responder;
-	struct rpcrdma_queue *queue = responder->endpoint->queue;
-	struct pool_buffer *buffer =
-		kind == POOL_ARGS ? &request->args_buffer : &request->results_buffer;
-	uint32_t *held = &responder->pool_pages[kind];
 
-	if (*held && *held + pool_pages(bytes) > queue->pools[kind].pages / 2)
-		return false;
-	if (!queue_take_buffer(queue, kind, bytes, buffer))
-		return false;
-	*held += buffer->pages;
-	return true;
+	return queue_take_buffer(
+		responder->endpoint->queue, kind, bytes, &responder->pool_pages[kind],
+		kind == POOL_ARGS ? &request->args_buffer : &request->results_buffer);
 }
 
-static void give_buffer(struct responder *responder, enum pool_kind kind,
-			struct pool_buffer *buffer)
+static ALWAYS_INLINE void give_buffer(struct responder *responder, enum pool_kind kind,
+				      struct pool_buffer *buffer)
 {
-	if (!buffer->addr)
-		return;
-	responder->pool_pages[kind] -= buffer->pages;
-	queue_give_buffer(responder->endpoint->queue, kind, buffer);
+	if (buffer->addr)
+		queue_give_buffer(responder->endpoint->queue, kind, &responder->pool_pages[kind],
+				  buffer);
 }
 
 void request_give_buffers(struct request *request)

@@ -207,11 +207,12 @@ void link_fault(struct shm_link *link, enum fault fault)
 		return;
 	link->dead = true;
 	link->fault = fault;
+	shutdown(link->socket.fd, SHUT_WR);
 	link->driver->has_faults = true;
 	eventfd_write(link->driver->news.fd, 1);
 }
 
-/* A server hangs up only when it copies no more: on stopping its link, or by dying. */
+/* A server hangs up only when it copies no more: on a fault, a stop or its death. */
 static bool peer_has_hung_up(const struct shm_link *link)
 {
 	struct pollfd socket = {.fd = link->socket.fd, .events = POLLRDHUP};

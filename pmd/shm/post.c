@@ -143,10 +143,12 @@ static ALWAYS_INLINE uint8_t *translate(struct shm_link *link, const struct work
 		     !within(work->remote - binding->offset, work->len, binding->len)))
 		return NULL;
 	mapping = &link->mappings[binding->region_slot % RPCRDMA_MAX_REGIONS];
-	if (unlikely(mapping->serial != binding->region_serial))
+	if (unlikely(mapping->serial != binding->region_serial)) {
 		link_read_notes(link);
-	if (unlikely(mapping->serial != binding->region_serial ||
-		     !within(work->remote, work->len, mapping->size)))
+		if (link->dead || mapping->serial != binding->region_serial)
+			return NULL;
+	}
+	if (unlikely(!within(work->remote, work->len, mapping->size)))
 		return NULL;
 	return mapping->addr + work->remote;
 }
