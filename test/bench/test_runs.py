@@ -19,7 +19,7 @@ FASTEST_ROUND_TRIP_NS = 30
 
 class Runs(ToolTest):
     def start_watched(self, *args):
-        """Starts a run with a terminal, and returns it with a function that awaits its progress."""
+        """Starts a run with a terminal, and returns it under way, with a way to await progress."""
         terminal, tty = pty.openpty()
         self.addCleanup(os.close, terminal)
         client = self.start("run", *args, "--json", "--warmup", 0, stderr=tty)
@@ -36,10 +36,13 @@ class Runs(ToolTest):
             return int(found[1])
 
         def await_calls(count):
-            goal = calls_so_far() + count
-            while calls_so_far() < goal:
-                pass
+            """Twice over, since the first report may be of a count that is out of date."""
+            for _ in range(2):
+                goal = calls_so_far() + count
+                while calls_so_far() < goal:
+                    pass
 
+        await_calls(1)
         return client, await_calls
 
     def interrupt(self, client):
@@ -105,13 +108,11 @@ class Runs(ToolTest):
         url = fresh_url()
         server = self.listen(url, "serve")
         client, await_calls = self.start_watched(url, "--size", 64, "--time", "1h")
-        await_calls(1)
         server.send_signal(signal.SIGSTOP)
         os.waitpid(server.pid, os.WUNTRACED)
-        await_calls(0)
         time.sleep(0.2)
         server.send_signal(signal.SIGCONT)
-        await_calls(1000)
+        await_calls(200)
         result = self.interrupt(client)
         self.assertGreater(result["latency_ns"]["max"], 0.19e9)
         self.assertLess(result["latency_ns"]["samples"], result["ops"])
@@ -120,11 +121,10 @@ class Runs(ToolTest):
         url = fresh_url()
         server = self.listen(url, "serve")
         client, await_calls = self.start_watched(url, "--verify", "--time", "1h", "--timeout", "4m")
-        await_calls(1)
         server.kill()
         server.wait()
         self.listen(url, "serve")
-        await_calls(1000)
+        await_calls(200)
         result = self.interrupt(client)
         self.assertEqual(result["errors"], 0)
         self.assertGreaterEqual(result["reconnects"], 1)
@@ -132,8 +132,7 @@ class Runs(ToolTest):
     def test_a_run_fails_when_its_server_stays_away(self):
         url = fresh_url()
         server = self.listen(url, "serve")
-        client, await_calls = self.start_watched(url, "--time", "1h", "--timeout", "3s")
-        await_calls(1)
+        client, _ = self.start_watched(url, "--time", "1h", "--timeout", "3s")
         server.send_signal(signal.SIGINT)
         self.finish(server)
         self.assertGreater(json.loads(self.finish(client, 1)[0])["errors"], 0)
