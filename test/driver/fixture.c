@@ -2,6 +2,7 @@
 /* Drives two drivers through their tables as the engine would, and checks what all must obey. */
 #include "fixture.h"
 
+#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -395,4 +396,15 @@ bool is_readable(int fd)
 	struct pollfd watch = {.fd = fd, .events = POLLIN};
 
 	return poll(&watch, 1, 0) == 1;
+}
+
+size_t count_files(const char *wildcard)
+{
+	glob_t found;
+	size_t count;
+
+	assert_ok(glob(wildcard, GLOB_NOSORT, NULL, &found));
+	count = found.gl_pathc;
+	globfree(&found);
+	return count;
 }

@@ -117,3 +117,4 @@ void check_send(struct end *from, struct link *link, struct end *to, uint32_t le
 void fill(uint8_t *bytes, size_t len, uint32_t seed);
 bool is_filled(const uint8_t *bytes, size_t len, uint32_t seed);
 bool is_readable(int fd);
+size_t count_files(const char *wildcard);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Conformance: making, refusing and ending links. */
-#include <glob.h>
 #include <string.h>
 
 #include "fixture.h"
@@ -166,27 +165,16 @@ Test(links, a_device_closes_under_a_link_that_never_attached)
 	close_pair(connect_pair());
 }
 
-static size_t count_descriptors(void)
-{
-	glob_t found;
-	size_t count;
-
-	assert_ok(glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found));
-	count = found.gl_pathc;
-	globfree(&found);
-	return count;
-}
-
 Test(links, nothing_stays_open)
 {
 	size_t baseline;
 
 	/* The libraries keep a few from their first use. */
 	close_pair(open_pair(false));
-	baseline = count_descriptors();
+	baseline = count_files("/proc/self/fd/*");
 	open_ends(false);
 	for (int i = 0; i < 5; i++)
 		disconnect_pair(connect_pair());
 	close_ends();
-	cr_assert_eq(count_descriptors(), baseline);
+	cr_assert_eq(count_files("/proc/self/fd/*"), baseline);
 }

@@ -1,18 +1,17 @@
 guest_run = find_program('run')
-guest_programs_script = files('programs')
+guest_options = {'suite': 'guest', 'is_parallel': false, 'timeout': 1800}
+time_limit = ['--timeout', '1500']
 
-programs = []
+costs = executable('costs', 'counts.c', 'cycles.c', dependencies: support_dep)
+programs = ['costs', costs]
 foreach program : guest_programs
   programs += program
 endforeach
 
-test(
-  'programs', guest_run,
-  args: ['--timeout', '900', '--', guest_programs_script, programs],
-  suite: 'guest', is_parallel: false, timeout: 1200,
-)
-test(
-  'driver-6.1', guest_run,
-  args: ['--kernel', '6.1', '--', guest_programs_script, 'driver', verbs_suite],
-  suite: 'guest', is_parallel: false, timeout: 1200,
-)
+foreach name, args : {
+  'programs': ['--', files('programs'), programs],
+  'driver-6.1': ['--kernel', '6.1', '--', files('programs'), 'driver', verbs_suite],
+  'faults': ['--', files('faults'), rpcrdma_bench],
+}
+  test(name, guest_run, args: [time_limit, args], kwargs: guest_options)
+endforeach
