@@ -25,7 +25,8 @@ struct config {
 
 /*
  * An ini_reader that counts lines. It drops indents, which inih would take for continuations, and
- * the tail of a long comment, which inih would take for a line.
+ * the tail of a long comment, which inih would take for a line. After a value inih knows only ';'
+ * as the start of a comment, so a '#' there becomes one.
  */
 static char *read_line(char *line, int size, void *context)
 {
@@ -43,7 +44,7 @@ static char *read_line(char *line, int size, void *context)
 		if (isspace(next) && (len == 0 || len == size - 1))
 			continue;
 		if (len < size - 1) {
-			line[len++] = (char)next;
+			line[len++] = (char)(next == '#' && isspace(previous) ? ';' : next);
 		} else if (!strchr(INI_START_COMMENT_PREFIXES, line[0])) {
 			reject(config, "the line is longer than %d bytes", size - 1);
 			return NULL;
@@ -63,14 +64,16 @@ static bool is_named(const char *text, const char *name)
 	return text[strspn(text, " \t")] == '\0';
 }
 
+/* Copies a value, without any quotes around it. */
 static const char *keep(struct command *command, const char *text)
 {
-	const size_t size = strlen(text) + 1;
-	struct kept_text *kept = must_have(malloc(sizeof(*kept) + size));
+	const size_t len = strlen(text);
+	const size_t quoted = len > 1 && strchr("\"'", text[0]) && text[len - 1] == text[0];
+	struct kept_text *kept = must_have(calloc(1, sizeof(*kept) + len + 1));
 
 	kept->next = command->texts;
 	command->texts = kept;
-	return memcpy(kept->text, text, size);
+	return memcpy(kept->text, text + quoted, len - 2 * quoted);
 }
 
 static void reject_key(struct config *config, const struct setting_group *group, const char *key)

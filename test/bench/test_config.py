@@ -50,6 +50,8 @@ class Config(ToolTest):
             "indents": PLAIN.replace("\n", "  \n\t "),
             "spaces": PLAIN.replace("[", "[ ").replace("]", " ] ").replace(",", " , "),
             "no spaces or last newline": PLAIN.replace(" = ", "=").rstrip(),
+            "quotes": PLAIN.replace("write", '"write"').replace("2k,3k", "'2k,3k'"),
+            "a # after a value": PLAIN.replace(";", "#"),
             "a long comment": PLAIN + "# " + "depth = 9 " * 100,
             "another tool's section": PLAIN + "[nfsd]\nread-only = yes\n",
         }.items():
