@@ -159,7 +159,7 @@ int workload_main(const struct workload *workload, int argc, char **argv)
 		.depths = {1, {64}},
 	};
 	struct load *load = &options.load;
-	struct app app = {0};
+	struct app app = {.options.engine.inline_size = workload->inline_size};
 	struct command command = {
 		.usage = workload->usage,
 		.operand_name = "URL",

@@ -52,6 +52,7 @@ struct workload {
 	uint32_t sizeless_ops;	/* a bit for each op that has no payload, and so ignores --size */
 	struct setting_group options; /* its own, if any */
 	size_t slot_size;	      /* of the struct that begins with a struct slot */
+	uint32_t inline_size;	      /* the default of --inline-size; 0 for the engine's */
 	void *context;
 
 	/*

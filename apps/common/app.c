@@ -28,7 +28,7 @@ static const struct setting settings[] = {
 	 SETTING_TEXT, APP(cores)},
 	{"driver", "NAME", "behind rdma:// addresses: verbs (default) or mlx5", SETTING_CUSTOM,
 	 APP(engine.driver), .parse = parse_driver, .allowed = "verbs or mlx5"},
-	{"inline-size", "SIZE", "largest message without chunks (4k)", SETTING_SIZE,
+	{"inline-size", "SIZE", "largest message without chunks (4k; 5k for NFS)", SETTING_SIZE,
 	 APP(engine.inline_size), .min = 1 << 10, .max = 64 << 10, .step = 1 << 10},
 	{"max-message", "SIZE", "largest call or reply (17m)", SETTING_SIZE,
 	 APP(engine.max_message), .min = 64 << 10, .max = 1 << 30},
