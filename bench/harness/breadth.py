@@ -24,7 +24,8 @@ def _threaded(rig, _server, **work):
 
 def _backchannel(rig, _server, **work):
     url = fresh_url()
-    with background(rig.feature_command("call-back", url=url, cores=rig.server_cpu, **work)) as caller:
+    calling = rig.feature_command("call-back", url=url, cores=rig.server_cpu, **work)
+    with background(calling) as caller:
         with background(rig.feature_command("answer-callbacks", url=url, **work)):
             return float(finish(caller))
 

@@ -28,7 +28,8 @@ class Missing(Failure):
 
 def start(command, **options):
     try:
-        return subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **options)
+        words = list(map(str, command))
+        return subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options)
     except FileNotFoundError:
         raise Missing(f"{command[0]} is missing: see docs/bench.md") from None
 

@@ -77,7 +77,8 @@ def _transfers(rig, size, depth, targets):
 add_row("speed", "4k", functools.partial(
     _transfers, size=4096, depth=64, targets={"UCX ucp_am_bw": at_least(1), "memcpy": None}))
 add_row("speed", "1m", functools.partial(
-    _transfers, size=MIB, depth=8, targets={"UCX ucp_am_bw": at_least(2), "memcpy": at_least(0.85)}))
+    _transfers, size=MIB, depth=8,
+    targets={"UCX ucp_am_bw": at_least(2), "memcpy": at_least(0.85)}))
 
 
 @row("speed")
@@ -104,7 +105,8 @@ def memory(rig):
         return {"client": client_peak / MIB, "server": resident(server.process, "VmHWM") / MIB}
 
     with rig.serve() as server:
-        yield Plan([peaks], [Line(side, "MiB", target=at_most(64)) for side in ("client", "server")],
+        yield Plan([peaks],
+                   [Line(side, "MiB", target=at_most(64)) for side in ("client", "server")],
                    timed=False)
 
 

@@ -1,4 +1,4 @@
-# What bench/compare runs beside our own programs. None is installed, so each may use this CPU fully.
+# What bench/compare runs beside our programs. None is installed, so each may use this CPU fully.
 peer_args = strict_args + cc.get_supported_arguments('-march=native')
 
 executable('floor', 'floor.c', c_args: peer_args)

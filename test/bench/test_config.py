@@ -35,9 +35,8 @@ class Config(ToolTest):
                             ("many-clients", ("echo", 4096, 1)), ("laptop", ("echo", 4096, 16))]:
             with self.subTest(name):
                 config = ["--config", PROFILES / f"{name}.ini"]
-                self.assertEqual(
-                    self.points(self.serve(*config), *config, "--connections=2", "--count=20", "--verify"),
-                    [(*point, 20)])
+                args = [*config, "--connections=2", "--count=20", "--verify"]
+                self.assertEqual(self.points(self.serve(*config), *args), [(*point, 20)])
                 self.doCleanups()
 
     def test_every_way_of_saving_reads_the_same(self):
@@ -82,7 +81,8 @@ class Config(ToolTest):
         ]:
             with self.subTest(content):
                 path = self.write(content)
-                self.assert_refused(2, ["run", fresh_url(), "--config", path], f"{path}:{line}: ", *words)
+                self.assert_refused(2, ["run", fresh_url(), "--config", path],
+                                    f"{path}:{line}: ", *words)
 
     def test_a_file_that_cannot_be_read(self):
         directory = self.scratch()

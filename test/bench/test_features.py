@@ -24,8 +24,8 @@ class Features(ToolTest):
     def test_against_the_bench_server(self):
         url = self.serve()
         self.ready("hold", url, "--connections", 3)
-        for name in ("async", "blocking", "shared-memory", "private-memory", "unregistered", "scatter",
-                     "long", "loopback", "connect", "engine", "trace"):
+        for name in ("async", "blocking", "shared-memory", "private-memory", "unregistered",
+                     "scatter", "long", "loopback", "connect", "engine", "trace"):
             with self.subTest(name):
                 self.assert_did_work(self.feature(name, url, "--size", 20001))
 

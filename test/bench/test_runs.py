@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What a run does and reports. Times are only ever checked against bounds that load cannot break."""
+"""What a run does and reports. Times are checked only against bounds that load cannot break."""
 
 import json
 import os
@@ -82,7 +82,8 @@ class Runs(ToolTest):
                               "--count", 3, "--memory", "4m", "--touch")
         sizes = [0, 7, 8, 9, 1024, 2048, 3072, 16 << 10, 128 << 10, 1 << 20]
         self.assertEqual([(point["size"], point["depth"]) for point in result["points"]],
-                         [(size, 1) for size in sizes] + [(size, 8) for size in sizes[:-1]] + [(1 << 20, 2)])
+                         [(size, 1) for size in sizes]
+                         + [(size, 8) for size in sizes[:-1]] + [(1 << 20, 2)])
         self.assertEqual(result["ops"], 60)
 
     def test_cores_and_connections_share_the_count(self):
@@ -101,8 +102,8 @@ class Runs(ToolTest):
 
     def test_a_paced_call_is_timed_from_when_it_was_due(self):
         # All are due at once and go one by one, so half of them wait for 500 round trips.
-        paced = self.measure(self.serve(), "--rate", "1g", "--count", 1000, "--depth", 1)["latency_ns"]
-        self.assertGreater(paced["p50"], 500 * FASTEST_ROUND_TRIP_NS)
+        paced = self.measure(self.serve(), "--rate", "1g", "--count", 1000, "--depth", 1)
+        self.assertGreater(paced["latency_ns"]["p50"], 500 * FASTEST_ROUND_TRIP_NS)
 
     def test_a_stall_shows_though_few_calls_are_timed(self):
         url = fresh_url()
@@ -149,7 +150,8 @@ class Runs(ToolTest):
         if os.geteuid() == 0:
             options.update(user=NOBODY, group=NOBODY, extra_groups=[])
         options["env"] = {**os.environ, "RUNTIME_DIRECTORY": str(directory)}
-        result = self.measure(self.serve(**options), "--size", "1m", "--count", 9, "--verify", **options)
+        url = self.serve(**options)
+        result = self.measure(url, "--size", "1m", "--count", 9, "--verify", **options)
         self.assertEqual(result["ops"], 9)
 
     def test_a_run_goes_on_without_a_telemetry_socket(self):

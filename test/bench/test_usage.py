@@ -26,7 +26,8 @@ class Usage(ToolTest):
     def test_a_bad_value_is_named_with_the_allowed_ones(self):
         for flag, values, allowed in [
             ("op", ["append"], "echo, null, read or write"),
-            ("size", ["", "-1", "4q", "2g", "1,", "9-1", "0-1m", "0-8:x2", "1-8:0"], "from 0 to 1g"),
+            ("size", ["", "-1", "4q", "2g", "1,", "9-1", "0-1m", "0-8:x2", "1-8:0"],
+             "from 0 to 1g"),
             ("depth", ["0", "65537", "1.5"], "from 1 to 65536"),
             ("time", ["0", "soon"], "a time from 1ms"),
             ("count", ["0", "1e3"], "a whole number from 1"),

@@ -7,15 +7,19 @@ import unittest
 
 from tool import ToolTest, fresh_url
 
+RELAY = os.environ["RPCRDMA_RELAY"]
 OPS = ("echo", "read", "write")
+RECEIVERS = [("echo", "server"), ("write", "server"), ("echo", "client"), ("read", "client")]
+# Each with a size to try it at, and the offset at which it shows.
+FAULTS = [("flip", 70001, "70000"), ("swap", 101, r"\d"), ("stale", 101, r"\d")]
 
 
 class Verify(ToolTest):
     def check_sizes(self, url, sizes, size_count, depth, count, *args):
         for op in OPS:
             with self.subTest(op=op, sizes=sizes, depth=depth):
-                result = self.measure(url, "--verify", "--op", op, "--size", sizes, "--depth", depth,
-                                      "--count", count, *args)
+                result = self.measure(url, "--verify", "--op", op, "--size", sizes,
+                                      "--depth", depth, "--count", count, *args)
                 self.assertEqual((result["ops"], result["errors"], result["error_events"]),
                                  (size_count * count, 0, 0))
                 self.assertEqual({point["depth"] for point in result["points"]}, {depth})
@@ -37,7 +41,7 @@ class Verify(ToolTest):
 
     def through_relay(self, server, op, size, status, *relay_args):
         url = fresh_url()
-        relay = self.listen(url, "--server", server, *relay_args, program=os.environ["RPCRDMA_RELAY"])
+        relay = self.listen(url, "--server", server, *relay_args, program=RELAY)
         client = self.start("run", url, "--verify", "--json", "--op", op, "--size", size,
                             "--depth", 1, "--count", 5)
         output, errors = self.finish(client, status)
@@ -52,13 +56,14 @@ class Verify(ToolTest):
 
     def test_spoilt_data_is_caught_where_it_arrives(self):
         server = self.serve()
-        for op, receiver in ("echo", "server"), ("write", "server"), ("echo", "client"), ("read", "client"):
-            for fault, size, offset in ("flip", 70001, "70000"), ("swap", 101, r"\d"), ("stale", 101, r"\d"):
+        for op, receiver in RECEIVERS:
+            for fault, size, offset in FAULTS:
                 with self.subTest(op=op, receiver=receiver, fault=fault):
                     ops, errors, message = self.through_relay(
                         server, op, size, 1, "--fault", fault, f"--in-reply={receiver == 'client'}")
                     self.assertEqual((ops, errors), (2, 1))
-                    self.assertRegex(message, f"data mismatch: the {receiver} .* offset {offset} of {size}")
+                    self.assertRegex(
+                        message, f"data mismatch: the {receiver} .* offset {offset} of {size}")
 
 
 unittest.main()

@@ -31,7 +31,8 @@ class ToolTest(unittest.TestCase):
 
     def start(self, *args, program=BENCH, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        process = subprocess.Popen([program, *map(str, args)], text=True, errors="replace", **options)
+        command = [program, *map(str, args)]
+        process = subprocess.Popen(command, text=True, errors="replace", **options)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
