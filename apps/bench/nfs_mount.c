@@ -109,9 +109,9 @@ bool nfs_mount(struct nfs_export *target, struct nfs_handle *root)
 		say("no MOUNT service on %s, TCP port %u: %s; give its port with --mount-port",
 		    endpoint.host, target->mount_port, failure);
 	else if (results.status != MNT3_OK)
-		say("cannot mount %s: %s; check --export, and that the server exports it to this "
-		    "host",
-		    target->path, nfs_strerror(results.status));
+		say("cannot mount %s through TCP port %u: %s; check --export and --mount-port, and "
+		    "that the server exports it to this host",
+		    target->path, target->mount_port, nfs_strerror(results.status));
 	else
 		*root = nfs_handle_copy(ok->handle.handle_val, ok->handle.handle_len);
 	xdr_free((xdrproc_t)xdr_mountres3, &results);
