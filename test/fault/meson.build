@@ -35,7 +35,7 @@ test('simulation', simulate, args: '0+2000', suite: 'fault', timeout: 900)
 test(
   'scenes',
   executable(
-    'test-scenes', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c',
+    'test-scenes', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c', 'scenes/sharing.c',
     dependencies: [fault_dep, criterion_dep],
   ),
   suite: 'fault',

@@ -104,6 +104,7 @@ struct rpcrdma_queue_stats host_stats(const struct host *host)
 		sum.reconnects += stats.reconnects;
 		sum.connections += stats.connections;
 		sum.credits += stats.credits;
+		sum.receives_held += stats.receives_held;
 		sum.messages_in_use += stats.messages_in_use;
 		sum.pool_bytes_in_use += stats.pool_bytes_in_use;
 #define ADD(name) sum.counters.name += stats.counters.name;
@@ -113,10 +114,17 @@ struct rpcrdma_queue_stats host_stats(const struct host *host)
 	return sum;
 }
 
+bool host_is_idle(const struct host *host)
+{
+	const struct rpcrdma_queue_stats stats = host_stats(host);
+
+	return !stats.receives_held && !stats.pool_bytes_in_use &&
+	       !service_loans_out(&host->service);
+}
+
 bool host_is_vacant(const struct host *host)
 {
 	const struct rpcrdma_queue_stats stats = host_stats(host);
 
-	return !stats.connections && !stats.credits && !stats.messages_in_use &&
-	       !stats.pool_bytes_in_use && !service_loans_out(&host->service);
+	return host_is_idle(host) && !stats.connections && !stats.credits && !stats.messages_in_use;
 }

@@ -39,5 +39,7 @@ struct job *host_idle_job(struct host *host);
 uint32_t host_busy_jobs(const struct host *host);
 /* Summed over its queues. */
 struct rpcrdma_queue_stats host_stats(const struct host *host);
+/* Whether it holds no buffer of a call or a request. */
+bool host_is_idle(const struct host *host);
 /* Whether it has no connection, and nothing that one could have held. */
 bool host_is_vacant(const struct host *host);

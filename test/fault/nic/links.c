@@ -81,6 +81,7 @@ static struct nic_link *make_link(struct nic_driver *driver, bool incoming)
 		.link = {.device = &driver->device->device,
 			 .fabric = incoming ? nic.model.fabric : FABRIC_INFINIBAND,
 			 .read_depth = nic.model.read_depth,
+			 .packs = nic.model.packs,
 			 .peer.ss_family = AF_UNIX},
 		.driver = driver,
 		.incoming = incoming,

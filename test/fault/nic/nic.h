@@ -33,6 +33,7 @@ enum nic_fault {
 	NIC_FIRST_HARMLESS,
 	NIC_POST_SOME = NIC_FIRST_HARMLESS,
 	NIC_POST_SOME_RECEIVES,
+	NIC_POLL_SOME,
 	NIC_EXPOSE_LATER,
 	NIC_REVOKE_LATER,
 	NIC_STOP_LATER, /* and the link works meanwhile */
@@ -51,6 +52,7 @@ struct nic_model {
 	uint32_t read_depth;
 	enum fabric fabric;
 	bool exposes_only_fds;
+	bool packs;
 	bool flushes;	/* reports the work behind a failed request */
 	bool immediate; /* post() carries the work out and completes it */
 };

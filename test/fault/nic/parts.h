@@ -50,6 +50,7 @@ struct nic_port {
 	struct port_config config;
 	struct list posted; /* Receives, oldest first */
 	struct list completed;
+	uint32_t posted_count;
 	bool armed;
 	struct nic_completion receives[];
 };

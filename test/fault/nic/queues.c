@@ -48,6 +48,7 @@ uint32_t nic_post_receives(struct port *generic, const uint32_t *indexes, uint32
 			"Receive %u was posted twice", indexes[i]);
 		list_append(&port->posted, &port->receives[indexes[i]].node);
 	}
+	port->posted_count += count;
 	return count;
 }
 
@@ -68,6 +69,8 @@ uint32_t nic_poll(struct port *generic, struct completion *completions, uint32_t
 	struct nic_port *port = NIC_OF(generic, port);
 	uint32_t count = 0;
 
+	if (nic_fails(NIC_POLL_SOME))
+		max = 1 + roll(max);
 	while (count < max && !list_empty(&port->completed)) {
 		const struct nic_completion *next =
 			CONTAINER_OF(list_pop(&port->completed), struct nic_completion, node);

@@ -29,15 +29,17 @@ static enum completion_status refuse(struct nic_link *peer, enum completion_stat
 static enum completion_status deliver(struct nic_link *peer, const struct work *work)
 {
 	struct nic_port *port = peer->port;
-	struct completion received = {.len = work->len};
+	struct completion received = {
+		.len = work->len, .messages = work->flags & WORK_PACK ? (uint16_t)work->rkey : 0};
 	struct nic_window *window = NULL;
 	struct nic_completion *slot;
 	uint32_t index;
 
-	if (list_empty(&port->posted)) {
+	if (port->posted_count < MAX(received.messages, 1)) {
 		nic.not_ready += peer->joined;
 		return COMPLETION_RNR_RETRIES;
 	}
+	port->posted_count--;
 	slot = CONTAINER_OF(list_pop(&port->posted), struct nic_completion, node);
 	index = (uint32_t)(slot - port->receives);
 	received.id = work_id(port->config.queue_id, index);

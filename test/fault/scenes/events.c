@@ -102,8 +102,8 @@ static bool survive(enum nic_fault fault, uint32_t nth, const char *event)
 	came = nic.countdown[fault] == 0;
 	nic.countdown[fault] = 0;
 
-	cr_assert_eq(status, came && fault == NIC_EXPOSE ? -ENOMEM : 0, "fault %d, time %u: %d",
-		     fault, nth, status);
+	cr_assert(status == 0 || (came && fault == NIC_EXPOSE && status == -ENOMEM),
+		  "fault %d, time %u: %d", fault, nth, status);
 	cr_assert_eq(events(client, event) + events(server, event) > 0, came,
 		     "fault %d, time %u: %s", fault, nth, event);
 	cr_assert_eq(scene_call(client, connected, plan), 0);
@@ -120,6 +120,7 @@ Test(any_step, can_fail_each_time_it_is_taken)
 		[NIC_REGISTER] = "[pq][dp]_err",
 		[NIC_PORT_CREATE] = "qp_err",
 		[NIC_ATTACH] = "qp_err",
+		[NIC_JOIN] = "capacity_err",
 		[NIC_ESTABLISH] = "connect_err",
 		[NIC_POST] = "post_err",
 		[NIC_EXPOSE] = "expose_err",

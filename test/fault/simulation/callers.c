@@ -203,8 +203,9 @@ static struct caller *new_caller(struct host *host, struct rpcrdma_queue *queue,
 				  .queue = queue,
 				  .number = ++simulation.callers_made,
 				  .max_sends = PICK(1, 2, 8, 8)};
+	caller->connections = PICK(1, 1, 2, 3);
 	*options = (struct rpcrdma_client_options){.size = sizeof(*options),
-						   .connections = PICK(1, 1, 2, 3),
+						   .connections = caller->connections,
 						   .max_sends = caller->max_sends,
 						   .state_changed = state_changed,
 						   .context = caller};

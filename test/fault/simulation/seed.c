@@ -189,6 +189,7 @@ static void choose_devices(void)
 	nic.model.max_transfer = PICK(1000, 4096, MIB, MIB);
 	nic.model.chunk_worthwhile = PICK(512, UINT32_MAX);
 	nic.model.window_count = PICK(3, 8, 32, 32, 128);
+	nic.model.packs = one_in(2);
 	nic.model.flushes = one_in(2);
 	nic.model.immediate = one_in(8);
 }
@@ -297,8 +298,7 @@ static void check_recovery(void)
 	settle();
 	require(nic.keys == 0, "%u keys outlive their calls", nic.keys);
 	for (struct host *host = hosts; host < hosts + SIMULATED_HOSTS; host++)
-		require(!host_stats(host).pool_bytes_in_use && !service_loans_out(&host->service),
-			"%s holds buffers with no call open", host->url);
+		require(host_is_idle(host), "%s holds buffers with no call open", host->url);
 }
 
 static void check_vacancy(void)
@@ -314,8 +314,8 @@ static void check_vacancy(void)
 /* Two correct peers never accuse each other, whatever the network does. */
 static void check_events(void)
 {
-	static const char *const accusations[] = {"header_err", "version_err", "chunk_err",
-						  "reply_err", "dma_map_rw_err"};
+	static const char *const accusations[] = {"credit_err", "header_err", "version_err",
+						  "chunk_err",	"reply_err",  "dma_map_rw_err"};
 
 	for (struct host *host = hosts; host < hosts + SIMULATED_HOSTS; host++)
 		for (size_t i = 0; i < ARRAY_SIZE(accusations); i++)

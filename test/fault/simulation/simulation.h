@@ -20,6 +20,7 @@ struct caller {
 	struct host *host;
 	struct rpcrdma_queue *queue;
 	uint32_t number; /* tells the users of one slot apart */
+	uint32_t connections;
 	uint32_t max_sends;
 	bool reverse;
 	bool takes_calls;
