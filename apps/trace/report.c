@@ -277,6 +277,7 @@ static void add_open_work(struct builder *builder, const struct send_queue *queu
 		const struct work_request *entry = send_queue_at(queue, index);
 
 		if ((index >= queue->due && index < queue->rung) || entry->ns < whole_ns ||
+		    send_queue_shares(queue, index) ||
 		    (*count)++ >= builder->findings->options->top)
 			continue;
 		json_array_append_new(

@@ -133,7 +133,7 @@ static void post(struct tracker *tracker, struct send_queue *queue, const struct
 		make_room(tracker, queue);
 	*send_queue_at(queue, queue->tail++) = (struct work_request){
 		event->ns, event->type, pushing, event->words[WORD_CID], event->words[WORD_XID]};
-	tracker->posts++;
+	tracker->posts += !send_queue_shares(queue, queue->tail - 1);
 	/* Of Linux's posts only the signalled ones are followed, and they need no doorbell. */
 	if (event->kernel)
 		queue->due = queue->rung = queue->tail;

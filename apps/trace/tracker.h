@@ -128,6 +128,13 @@ static inline struct work_request *send_queue_at(const struct send_queue *queue,
 	return &queue->entries[index & queue->mask];
 }
 
+/* Whether the entry went in the same Send as the one before, as small messages may on shm. */
+static inline bool send_queue_shares(const struct send_queue *queue, uint64_t index)
+{
+	return index > queue->head &&
+	       send_queue_at(queue, index)->cid == send_queue_at(queue, index - 1)->cid;
+}
+
 /* Whether its end would be in the trace, had it come. */
 static inline bool call_surely_open(const struct call *call)
 {

@@ -99,7 +99,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	format_image(&images[0]);
 	format_image(&images[1]);
-	images[1].header.boot_id[1] ^= (char)(size / 2 % 2);
+	if (size / 2 % 2)
+		images[1].header.boot_id[0] = 'n';
 	for (size_t i = 0; i < size / sizeof(*steps); i++) {
 		ticks += (uint64_t)(steps[i].elapsed % 8) << steps[i].elapsed / 8;
 		take_step(&images[steps[i].where & 1], &sizes[steps[i].where & 1], &steps[i],

@@ -34,8 +34,8 @@ if get_option('apps') and get_option('fuzz')
     'ring': ['-max_len=1024'],
   }
     fuzzer = executable(
-      'fuzz-trace-' + name, 'fuzz.c', 'fuzz_@0@.c'.format(name),
-      dependencies: [trace_reader_dep, engine_dep, fuzzer_dep],
+      'fuzz-trace-' + name, 'fuzz.c', 'fuzz_@0@.c'.format(name), '../../lib/trace/schema.c',
+      dependencies: [trace_reader_dep, fuzzer_dep],
     )
     test(
       'fuzz-trace-' + name, fuzz_runner,

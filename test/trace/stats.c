@@ -199,14 +199,15 @@ Test(stats, only_work_that_is_owed_something_is_open)
 
 	writer_open(&writer, "d", 128);
 	for (uint32_t conn = 1; conn <= 4; conn++)
-		RECORD(&writer, 1, POST_WRITE, conn, conn, 0, 0);
+		RECORD(&writer, 1, REPLY_POST, conn, conn, 0, 0);
+	RECORD(&writer, 1, REPLY_POST, 2, 2, 0, 0);  /* in the same work request */
 	RECORD(&writer, 1, DOORBELL, 1, 1, 0, 1, 0); /* unsignalled */
 	RECORD(&writer, 1, DOORBELL, 2, 2, 0, 1, 1);
 	RECORD(&writer, 1, DOORBELL, 3, 3, 0, 1, 1);
 	RECORD(&writer, 1, DISCONNECT, 3, 0, 0, 0);
 	writer_close(&writer);
-	assert_stats("d", ".work_requests.open_list | map([.conn, .awaits]) | sort",
-		     "[[2,\"completion\"],[4,\"doorbell\"]]");
+	assert_stats("d", ".work_requests | [.posts] + (.open_list | map([.conn, .awaits]) | sort)",
+		     "[4,[2,\"completion\"],[4,\"doorbell\"]]");
 }
 
 Test(stats, a_call_whose_start_was_overwritten_is_not_stuck)
