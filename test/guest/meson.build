@@ -11,6 +11,7 @@ endforeach
 foreach name, args : {
   'programs': ['--', files('programs'), programs],
   'driver-6.1': ['--kernel', '6.1', '--', files('programs'), 'driver', verbs_suite],
+  'crowd': ['--', files('crowd'), rpcrdma_bench, nfsd],
   'faults': ['--', files('faults'), rpcrdma_bench],
 }
   test(name, guest_run, args: [time_limit, args], kwargs: guest_options)
