@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "endpoint.h"
 #include "nfs_scratch.h"
 #include "pattern.h"
 #include "workload.h"
@@ -259,6 +260,7 @@ int nfs_main(int argc, char **argv)
 		.sizeless_ops = 1 << OP_NULL,
 		.options = {.section = "nfs", .settings = settings, .values = &load},
 		.slot_size = sizeof(struct nfs_slot),
+		.inline_size = NFS_INLINE_SIZE,
 		.context = &load,
 		.open = open_load,
 		.close = close_load,

@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where the MOUNT service is that goes with an address. rpcrdma-bench needs to know too. */
+/* What rpcrdma-nfsd and rpcrdma-bench nfs both assume of an NFS server's address. */
 #pragma once
 
 #include <netdb.h>
 #include <stdbool.h>
 
+/* The default inline threshold: room for 4 KiB of data and its headers, which then need no chunk.
+ */
+enum {
+	NFS_INLINE_SIZE = 5 << 10
+};
+
+/* Where the MOUNT service is. */
 struct endpoint {
 	bool shm;
 	char host[NI_MAXHOST]; /* without brackets; the loopback address for shm */

@@ -74,6 +74,10 @@ static void open_file(struct task *task)
 	if (rc == 0 && S_ISDIR(object.stat.stx_mode))
 		rc = -EISDIR;
 	file->fd = rc < 0 ? rc : store_open_object(store, &object, file->access);
+	/* There is no disk behind tmpfs, but unless told so io_uring hands each read to a thread.
+	 */
+	if (file->fd >= 0 && file->access == O_RDONLY && store->in_memory)
+		fcntl(file->fd, F_SETFL, O_NONBLOCK);
 	while (rpcrdma_queue_post(file->files->queue, opened, file) == -EAGAIN)
 		sched_yield();
 }

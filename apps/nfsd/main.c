@@ -217,7 +217,10 @@ static int export_and_run(struct server *server, const char *dir)
 
 int main(int argc, char **argv)
 {
-	static struct server server = {.options.mount_port = MOUNT3_PORT};
+	static struct server server = {
+		.options.mount_port = MOUNT3_PORT,
+		.app.options.engine.inline_size = NFS_INLINE_SIZE,
+	};
 	struct command command = {
 		.usage = "rpcrdma-nfsd DIR --listen URL --allow CIDR [OPTION]...\n"
 			 "Serves the regular files in DIR with NFS version 3 over RPC-over-RDMA.",

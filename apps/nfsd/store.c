@@ -10,10 +10,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -111,6 +113,7 @@ static int examine(const struct store *store, const char *name, struct object *o
 
 int store_open(struct store *store, const char *path, bool read_only)
 {
+	struct statfs about;
 	struct object root;
 	int rc;
 
@@ -118,6 +121,7 @@ int store_open(struct store *store, const char *path, bool read_only)
 	if (!store->listing)
 		return -errno;
 	store->fd = dirfd(store->listing);
+	store->in_memory = fstatfs(store->fd, &about) == 0 && about.f_type == TMPFS_MAGIC;
 	rc = examine(store, ".", &root);
 	if (rc < 0)
 		closedir(store->listing);

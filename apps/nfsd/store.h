@@ -37,6 +37,7 @@ struct store {
 	int fd;
 	DIR *listing;
 	bool read_only;
+	bool in_memory; /* on tmpfs */
 	struct file_id root;
 	void *names; /* tsearch(3) tree from inode numbers to names: only hints */
 	struct statx_timestamp scanned; /* the directory's ctime when @names was complete, or 0 */

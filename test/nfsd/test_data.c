@@ -11,7 +11,7 @@ TestSuite(data, .init = serve, .fini = leave_export);
 Test(data, every_size_reaches_the_file_and_comes_back)
 {
 	/* Either side of the inline thresholds, and of each size of buffer. */
-	static const uint32_t edges[] = {3,    3900,	 4096,	    8000,
+	static const uint32_t edges[] = {3,    3900,	 4096,	    4960,
 					 8192, 16 << 10, 128 << 10, MEBIBYTE - 3};
 	const struct nfs_handle file = new_file("volume");
 	const int fd = open("volume", O_RDONLY);
