@@ -6,6 +6,10 @@ add_project_arguments(
   cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition'),
   language: 'c',
 )
+# Plain -flto links on one core, and warns of it.
+if get_option('b_lto') and cc.get_id() == 'gcc'
+  add_project_link_arguments('-flto=auto', language: 'c')
+endif
 
 # For the product's own source; tests and generated code go without.
 strict_args = cc.get_supported_arguments(

@@ -274,6 +274,21 @@ Test(adapter, runs_batched_calls_in_order)
 	on_both(check_batch);
 }
 
+Test(adapter, delivers_a_one_way_call_that_nothing_follows)
+{
+	static char bytes[MIB];
+	u_int expected = 0;
+
+	set_timeout(rdma, (struct timeval){0});
+	for (u_int len = 1; len <= MIB; len *= 1024) {
+		cr_assert_null(note_3(&(blob){len, bytes}, rdma));
+		expected = fold_note(expected, len);
+		for (int tries = 0; tries < 6000 && *notes_3(NULL, tcp) != expected; tries++)
+			usleep(10000);
+		cr_assert_eq(*notes_3(NULL, tcp), expected, "%u bytes", len);
+	}
+}
+
 static atomic_bool enough;
 
 static void *add_until_enough(void *client)
