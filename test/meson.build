@@ -5,8 +5,8 @@ test_include = include_directories('.')
 guest_programs = []
 
 foreach folder : [
-  'support', 'wire', 'mem', 'trace', 'driver', 'api', 'fault', 'fuzz', 'mlx5', 'bench', 'nfsd',
-  'tirpc', 'install', 'guest',
+  'tsan', 'support', 'wire', 'mem', 'trace', 'driver', 'api', 'fault', 'fuzz', 'mlx5', 'bench',
+  'nfsd', 'tirpc', 'install', 'guest',
 ]
   subdir(folder)
 endforeach
