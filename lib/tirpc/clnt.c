@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #include <rpcrdma/client.h>
+#include <rpcrdma/stats.h>
 
 #include "session.h"
 
@@ -184,18 +185,33 @@ static struct rpc_err submit(struct handle *handle, rpcproc_t procedure, xdrproc
 	return (struct rpc_err){.re_status = RPC_SUCCESS};
 }
 
+static uint64_t calls_posted(const struct handle *handle)
+{
+	struct rpcrdma_queue_stats stats = {.size = sizeof(stats)};
+
+	rpcrdma_queue_stats(handle->session.queue, &stats);
+	return stats.counters.calls;
+}
+
 static struct rpc_err call_one_way(struct handle *handle, rpcproc_t procedure, xdrproc_t encode,
 				   void *args, bool wants_results)
 {
 	struct rpc_err error;
+	uint64_t earlier;
 
 	await_call(handle);
+	earlier = calls_posted(handle);
 	handle->decode = NULL;
 	error = submit(handle, procedure, encode, args, 0);
-	rpcrdma_queue_poll(handle->session.queue);
-	if (error.re_status == RPC_SUCCESS && wants_results)
-		error.re_status = RPC_TIMEDOUT;
-	return error;
+	if (error.re_status != RPC_SUCCESS)
+		return error;
+	/* It may wait for a connection, a credit or a window, and nobody polls after we return. */
+	while (handle->in_flight && calls_posted(handle) == earlier)
+		poll_once(handle, 1);
+	if (calls_posted(handle) == earlier)
+		return call_error(&handle->call, handle->status);
+	rpcrdma_queue_poll(handle->session.queue); /* rings the doorbell */
+	return (struct rpc_err){.re_status = wants_results ? RPC_TIMEDOUT : RPC_SUCCESS};
 }
 
 static struct rpc_err call_and_wait(struct handle *handle, rpcproc_t procedure, xdrproc_t encode,
