@@ -8,7 +8,7 @@ source "$here/../guest/common.sh"
 scratch=$(mktemp -d)
 chmod 755 "$scratch"
 servers=()
-trap 'kill -KILL "${servers[@]}" 2>/dev/null || true; wait 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'exec 2>/dev/null; kill -KILL "${servers[@]}" || true; wait; rm -rf "$scratch"' EXIT
 
 # start_server COMMAND...: returns once it listens, with its address in $url.
 start_server() {
