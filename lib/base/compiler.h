@@ -13,6 +13,7 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten))
 #define COLD __attribute__((cold, noinline))
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 

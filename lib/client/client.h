@@ -89,6 +89,8 @@ struct requester {
 	uint32_t credits;	       /* what we ask for */
 	uint32_t small_call;	       /* no message this short is better off with Read chunks */
 	uint32_t small_reply;	       /* nor results this short with Write or Reply chunks */
+	uint32_t simple_least;	       /* a registered data item from this length... */
+	uint32_t simple_most;	       /* ...to this one surely goes as a chunk */
 	struct window *windows;
 	uint16_t free_window;
 	uint16_t windows_made;
@@ -221,6 +223,11 @@ int call_check(const struct rpcrdma_client *client, const struct rpcrdma_call *c
 int call_marshal(struct requester *requester, struct call *call,
 		 const struct call_outline *outline);
 
+static ALWAYS_INLINE uint8_t *call_put_rpc_header(uint8_t *at, const struct rpcrdma_call *pub)
+{
+	return rpc_put_call(at, pub->xid, pub->program, pub->version, pub->procedure, pub->auth);
+}
+
 /* The call's message of @len bytes goes, or is about to go, in the send queue's next entry. */
 static ALWAYS_INLINE void call_note_sent(struct requester *requester, struct call *call,
 					 uint32_t cid, uint32_t len)
@@ -242,6 +249,16 @@ static ALWAYS_INLINE void call_note_sent(struct requester *requester, struct cal
 		       trace_procedure(pub->version, pub->procedure), len);
 }
 
+/* Queues a call that has @message to itself, up to @end. */
+static ALWAYS_INLINE void call_send(struct requester *requester, struct call *call,
+				    struct message *message, const uint8_t *end)
+{
+	const uint32_t len = (uint32_t)(end - message->bytes);
+
+	call_note_sent(requester, call, (uint32_t)endpoint_next_id(requester->endpoint), len);
+	endpoint_queue_send(requester->endpoint, message, len);
+}
+
 /* keys.c: a call's windows. */
 
 struct exposure {
@@ -249,6 +266,17 @@ struct exposure {
 	uint32_t cid;  /* of its bind, or without windows of the call's Send */
 	uint8_t chunk; /* set by the caller */
 };
+
+/* Records a segment as it goes into a header, and returns it. */
+static ALWAYS_INLINE struct segment trace_exposure(const struct requester *requester,
+						   enum trace_event event, uint32_t xid,
+						   const struct exposure *exposure,
+						   uint32_t position)
+{
+	endpoint_trace(requester->endpoint, event, exposure->cid, xid, exposure->segment.length,
+		       exposure->segment.handle, position);
+	return exposure->segment;
+}
 
 /* Exposes @count pieces and queues their binds. -EAGAIN: try later. */
 int keys_expose(struct requester *requester, struct call *call, const struct rpcrdma_buf *pieces,

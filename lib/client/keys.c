@@ -125,7 +125,7 @@ static uint16_t next_alive(const struct requester *requester, uint16_t index)
 	return index;
 }
 
-void keys_invalidate(struct requester *requester, struct call *call)
+NOINLINE void keys_invalidate(struct requester *requester, struct call *call)
 {
 	struct endpoint *endpoint = requester->endpoint;
 	uint16_t index = next_alive(requester, call->next_invalidation);
@@ -152,7 +152,7 @@ void keys_invalidate(struct requester *requester, struct call *call)
 	}
 }
 
-bool keys_revoke(struct requester *requester, struct call *call)
+NOINLINE bool keys_revoke(struct requester *requester, struct call *call)
 {
 	struct endpoint *endpoint = requester->endpoint;
 	bool all_dead = true;

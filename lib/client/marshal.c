@@ -147,11 +147,6 @@ static bool choose_read_chunks(struct plan *plan, const struct endpoint *endpoin
 	return len <= endpoint->send_inline;
 }
 
-static uint8_t *put_rpc_header(uint8_t *at, const struct rpcrdma_call *pub)
-{
-	return rpc_put_call(at, pub->xid, pub->program, pub->version, pub->procedure, pub->auth);
-}
-
 static void end_read_chunk(struct plan *plan, uint32_t first, uint32_t position)
 {
 	const uint32_t count = plan->layout.count - first;
@@ -166,8 +161,8 @@ static NOINLINE void plan_whole_call(struct plan *plan, const struct rpcrdma_cal
 	const uint32_t first = plan->layout.count;
 	uint8_t header[RPC_CALL_MAX];
 
-	layout_stream(&plan->layout, header, (uint32_t)(put_rpc_header(header, pub) - header), args,
-		      0);
+	layout_stream(&plan->layout, header, (uint32_t)(call_put_rpc_header(header, pub) - header),
+		      args, 0);
 	end_read_chunk(plan, first, 0);
 	plan->whole = true;
 }
@@ -210,20 +205,13 @@ static bool make_plan(struct plan *plan, const struct endpoint *endpoint, struct
 	       plan->layout.count < endpoint_max_burst(endpoint);
 }
 
-static uint8_t *put_segments(uint8_t *at, const struct requester *requester, uint32_t xid,
-			     const struct exposure *exposures, const struct span *span,
-			     enum trace_event event)
+static uint8_t *put_write_chunk(uint8_t *at, const struct requester *requester, uint32_t xid,
+				const struct exposure *exposures, const struct span *span,
+				enum trace_event event)
 {
-	for (uint32_t i = span->first; i < span->first + span->count; i++) {
-		const struct exposure *exposure = &exposures[i];
-
-		if (event == TRACE_CHUNK_READ)
-			at = rpcrdma_put_u32(rpcrdma_put_u32(at, true), span->position);
-		at = segment_put(at, exposure->segment);
-		endpoint_trace(requester->endpoint, event, exposure->cid, xid,
-			       exposure->segment.length, exposure->segment.handle,
-			       event == TRACE_CHUNK_READ ? span->position : 0);
-	}
+	at = write_chunk_put(at, span->count);
+	for (uint32_t i = span->first; i < span->first + span->count; i++)
+		at = segment_put(at, trace_exposure(requester, event, xid, &exposures[i], 0));
 	return at;
 }
 
@@ -231,19 +219,20 @@ static uint8_t *put_header(uint8_t *at, const struct requester *requester, uint3
 			   const struct plan *plan, const struct exposure *exposures)
 {
 	at = transport_put_fixed(at, xid, requester->credits, plan->whole ? RDMA_NOMSG : RDMA_MSG);
-	for (uint32_t i = 0; i < plan->read_count; i++)
-		at = put_segments(at, requester, xid, exposures, &plan->reads[i], TRACE_CHUNK_READ);
+	for (const struct span *span = plan->reads; span < plan->reads + plan->read_count; span++)
+		for (uint32_t i = span->first; i < span->first + span->count; i++)
+			at = read_entry_put(at, span->position,
+					    trace_exposure(requester, TRACE_CHUNK_READ, xid,
+							   &exposures[i], span->position));
 	at = rpcrdma_put_u32(at, false);
-	for (uint32_t i = 0; i < plan->write_count; i++) {
-		at = rpcrdma_put_u32(rpcrdma_put_u32(at, true), plan->writes[i].count);
-		at = put_segments(at, requester, xid, exposures, &plan->writes[i],
-				  TRACE_CHUNK_WRITE);
-	}
-	at = rpcrdma_put_u32(rpcrdma_put_u32(at, false), plan->reply.count != 0);
+	for (uint32_t i = 0; i < plan->write_count; i++)
+		at = put_write_chunk(at, requester, xid, exposures, &plan->writes[i],
+				     TRACE_CHUNK_WRITE);
+	at = rpcrdma_put_u32(at, false);
 	if (plan->reply.count)
-		at = put_segments(rpcrdma_put_u32(at, 1), requester, xid, exposures, &plan->reply,
-				  TRACE_CHUNK_REPLY);
-	return at;
+		return put_write_chunk(at, requester, xid, exposures, &plan->reply,
+				       TRACE_CHUNK_REPLY);
+	return rpcrdma_put_u32(at, false);
 }
 
 static void name_chunks(const struct plan *plan, struct exposure *exposures)
@@ -304,7 +293,6 @@ int call_marshal(struct requester *requester, struct call *call, const struct ca
 	struct message *message;
 	struct plan plan;
 	uint8_t *at;
-	uint32_t len;
 	int result;
 
 	if (unlikely(endpoint->state != ENDPOINT_UP))
@@ -332,9 +320,7 @@ int call_marshal(struct requester *requester, struct call *call, const struct ca
 	call->sinks_offered = (uint8_t)plan.write_count;
 	at = put_header(message->bytes, requester, pub->xid, &plan, exposures);
 	if (!plan.whole)
-		at = outline_gather(&outline->args, plan.omitted, put_rpc_header(at, pub));
-	len = (uint32_t)(at - message->bytes);
-	call_note_sent(requester, call, (uint32_t)endpoint_next_id(endpoint), len);
-	endpoint_queue_send(endpoint, message, len);
+		at = outline_gather(&outline->args, plan.omitted, call_put_rpc_header(at, pub));
+	call_send(requester, call, message, at);
 	return STALL_NONE;
 }

@@ -1,3 +1,4 @@
 engine_sources += files(
-  'client.c', 'keys.c', 'marshal.c', 'receive.c', 'requester.c', 'results.c', 'scan.c', 'submit.c',
+  'client.c', 'keys.c', 'marshal.c', 'receive.c', 'requester.c', 'results.c', 'scan.c',
+  'shortcuts.c', 'submit.c',
 )

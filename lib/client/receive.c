@@ -86,7 +86,7 @@ static void complete_keyed(struct requester *requester, struct call *call, int s
 	client_give_staging(requester->client, &staging);
 }
 
-void call_conclude(struct call *call)
+NOINLINE void call_conclude(struct call *call)
 {
 	struct requester *requester = call->requester;
 	const uint32_t receive = call->receive;
@@ -119,9 +119,9 @@ static ALWAYS_INLINE void trace_reply(const struct requester *requester, struct 
 }
 
 /* The caller sees nothing until every key is dead (RFC 8166 4.4.1). */
-static NOINLINE void accept_keyed_reply(struct requester *requester, struct call *call,
-					const struct completion *completion, uint32_t len,
-					int status)
+static NOINLINE FLATTEN void accept_keyed_reply(struct requester *requester, struct call *call,
+						const struct completion *completion, uint32_t len,
+						int status)
 {
 	uint32_t alive;
 
@@ -240,8 +240,9 @@ static bool is_reverse_call(const struct transport_header *header, const uint8_t
 	       rpcrdma_load_u32(bytes + header->size + 4) == RPC_CALL;
 }
 
-static NOINLINE void receive_any(struct requester *requester, const struct completion *completion,
-				 uint8_t *bytes, uint32_t len)
+static NOINLINE FLATTEN void receive_any(struct requester *requester,
+					 const struct completion *completion, uint8_t *bytes,
+					 uint32_t len)
 {
 	struct endpoint *endpoint = requester->endpoint;
 	struct transport_header header;

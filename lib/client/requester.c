@@ -91,6 +91,11 @@ static int equip(struct requester *requester)
 	requester->granted = UINT64_MAX;
 	requester->small_call = call_headers + MIN(endpoint->small_max - call_headers, below_chunk);
 	requester->small_reply = MIN(endpoint->receive_inline - reply_headers, below_chunk);
+	requester->simple_least =
+		MIN(link->chunk_worthwhile, MAX(endpoint->send_inline, endpoint->receive_inline));
+	if (link->window_count)
+		requester->simple_most =
+			endpoint->queue->engine->options.max_message - endpoint->send_inline;
 	requester->free_window = NO_WINDOW;
 	requester->windows_left = link->window_count;
 	requester->windows = malloc(MAX(link->window_count, 1) * sizeof(struct window));

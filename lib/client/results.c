@@ -46,15 +46,19 @@ uint32_t rpcrdma_call_take_data(struct rpcrdma_call *pub)
 	const size_t left = rpcrdma_remaining(&pub->results);
 	uint32_t len;
 
-	/* The short cut: one whole item, inline, for one buffer. */
-	if (unlikely(call->sinks_offered || call->items_taken || pub->sink_count != 1 || left < 4))
+	/* The short cuts: one whole item for one buffer, in place already or inline. */
+	if (unlikely(call->items_taken || pub->sink_count != 1 || left < 4))
 		return take_any_data(pub);
 	len = rpcrdma_load_u32(at);
-	if (unlikely(len > pub->sinks->len || rpcrdma_padded(len) + 4 > left))
+	if (unlikely(call->sinks_offered ? len != call->placed[0]
+					 : len > pub->sinks->len || rpcrdma_padded(len) + 4 > left))
 		return take_any_data(pub);
 	call->items_taken = 1;
 	call->next_sink = 1;
-	pub->results.next = at + 4 + rpcrdma_padded(len);
+	pub->results.next = at + 4;
+	if (call->sinks_offered)
+		return len;
+	pub->results.next += rpcrdma_padded(len);
 	copy_bytes(pub->sinks->addr, at + 4, len);
 	return len;
 }

@@ -1,42 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Taking calls in, and sending them as credits and buffers allow. */
 #include "client/client.h"
-
-/* Whether the reply is sure to come inline, and is best that way. */
-static ALWAYS_INLINE bool expects_small_reply(const struct requester *requester,
-					      const struct rpcrdma_call *pub)
-{
-	const struct rpcrdma_buf *sink = pub->sinks;
-
-	if (pub->sink_count == 0)
-		return pub->results_max <= requester->small_reply;
-	return pub->sink_count == 1 && sink->kind == RPCRDMA_DATA &&
-	       (uint64_t)pub->results_max + sink->len <= (requester->small_reply & ~3U) &&
-	       (!sink->region || region_holds(sink->region, sink->addr, sink->len));
-}
-
-/* The short cut for a call with no chunks and no credential, when nothing is in its way. */
-static ALWAYS_INLINE bool send_small(struct requester *requester, struct rpcrdma_call *pub)
-{
-	struct endpoint *endpoint = requester->endpoint;
-	uint8_t *start;
-	uint8_t *at;
-
-	if (unlikely(requester->in_flight >= requester->allowed || pub->auth ||
-		     !expects_small_reply(requester, pub)))
-		return false;
-	start = pack_reserve(endpoint);
-	if (unlikely(!start))
-		return false;
-	at = transport_put_plain(start, pub->xid, requester->credits);
-	at = rpc_put_call(at, pub->xid, pub->program, pub->version, pub->procedure, NULL);
-	at = gather_small(pub->args, pub->arg_count, at, start + requester->small_call);
-	if (unlikely(!at))
-		return false;
-	pack_commit(endpoint, start, (uint32_t)(at - start));
-	call_note_sent(requester, call_of(pub), endpoint->pack_cid, (uint32_t)(at - start));
-	return true;
-}
+#include "client/shortcuts.h"
 
 /* Tries each connection in turn. Returns as call_marshal() does. */
 static int send_somewhere(struct rpcrdma_client *client, struct call *call,
@@ -127,8 +92,7 @@ static ALWAYS_INLINE int submit(struct rpcrdma_client *client, struct rpcrdma_ca
 	call->first_window = NO_WINDOW;
 	queue_refresh_clock(client->queue);
 
-	if (unlikely(client->backed_up || !client->usable || wants_write_chunks ||
-		     !send_small(client->usable, pub))) {
+	if (unlikely(client->backed_up || !send_by_short_cut(client, call))) {
 		const int status = submit_any(client, call);
 
 		if (status)
@@ -164,17 +128,24 @@ void client_requeue(struct rpcrdma_client *client)
 	task_soon(client->queue, &client->pump);
 }
 
+static int send_again(struct rpcrdma_client *client, struct call *call)
+{
+	struct call_outline outline;
+	int status;
+
+	if (send_by_short_cut(client, call))
+		return STALL_NONE;
+	status = call_check(client, public_call(call), &outline);
+	return status ? status : send_somewhere(client, call, &outline);
+}
+
 static void send_waiting(struct rpcrdma_client *client)
 {
 	while (client->first_waiting && !client->closing) {
 		struct call *call = client->first_waiting;
 		struct call *next = call->next;
-		struct call_outline outline;
-		int result = call->cancelled ? -ECANCELED
-					     : call_check(client, public_call(call), &outline);
+		const int result = call->cancelled ? -ECANCELED : send_again(client, call);
 
-		if (result == 0)
-			result = send_somewhere(client, call, &outline);
 		if (result > STALL_NONE) {
 			stall(client, result);
 			return;

@@ -11,7 +11,7 @@
 
 enum {
 	CONNECTION_IDS = (1 << 24) - 1, /* what a trace record has room for, without 0 */
-	PACKED_MESSAGE_MAX = 640,	/* a longer one has a Send of its own */
+	PACKED_MESSAGE_MAX = 1152,	/* a kilobyte and headers; a longer one has its own Send */
 };
 
 static void tell_roles_lost(struct task *task);
@@ -140,7 +140,9 @@ static void negotiate(struct endpoint *endpoint)
 	endpoint->receive_inline = MIN(own, peer.send_size);
 	endpoint->peer_invalidates = peer.remote_invalidation;
 	endpoint->packs = endpoint->link->packs;
-	endpoint->small_max = endpoint->packs ? PACKED_MESSAGE_MAX : endpoint->send_inline;
+	endpoint->small_max = endpoint->send_inline;
+	if (endpoint->packs)
+		endpoint->small_max = MIN(PACKED_MESSAGE_MAX, endpoint->send_inline - PACK_PREFIX);
 }
 
 static int bring_up(struct endpoint *endpoint)
@@ -206,7 +208,7 @@ void endpoint_count_garbage(struct endpoint *endpoint, uint32_t index, uint32_t 
 	endpoint_trace_rare(endpoint, TRACE_HEADER_ERR, index, 0, 0, len);
 }
 
-void endpoint_detach(struct endpoint *endpoint, int status)
+COLD void endpoint_detach(struct endpoint *endpoint, int status)
 {
 	if (endpoint->state >= ENDPOINT_DETACHED)
 		return;

@@ -62,6 +62,33 @@ static ALWAYS_INLINE uint8_t *gather_small(const struct rpcrdma_buf *buf, uint32
 	return to;
 }
 
+/* The list's first data item, if that is one registered buffer; else NULL. */
+static ALWAYS_INLINE const struct rpcrdma_buf *first_simple_item(const struct rpcrdma_buf *buf,
+								 uint32_t count)
+{
+	for (; count; count--, buf++)
+		if (buf->kind != RPCRDMA_XDR)
+			break;
+	if (count == 0 || buf->kind != RPCRDMA_DATA || !buf->region ||
+	    !region_holds(buf->region, buf->addr, buf->len) ||
+	    (count > 1 && buf[1].kind == RPCRDMA_MORE))
+		return NULL;
+	return buf;
+}
+
+/* As gather_small(), but leaves @item out, and sets @gap to where it would have been. */
+static ALWAYS_INLINE uint8_t *gather_small_around(const struct rpcrdma_buf *bufs, uint32_t count,
+						  const struct rpcrdma_buf *item, uint8_t *to,
+						  const uint8_t *limit, uint8_t **gap)
+{
+	const uint32_t before = item ? (uint32_t)(item - bufs) : count;
+
+	to = *gap = gather_small(bufs, before, to, limit);
+	if (!to || before + 1 >= count)
+		return to;
+	return gather_small(item + 1, count - before - 1, to, limit);
+}
+
 /*
  * Registered pieces of memory, in the order of the bytes they carry. What RDMA cannot reach in
  * place goes to a staging buffer. Laid out with no @stage, it only learns how large that must be.

@@ -37,7 +37,7 @@ bool endpoint_open_pack(struct endpoint *endpoint)
 	return true;
 }
 
-void endpoint_close_pack(struct endpoint *endpoint)
+NOINLINE void endpoint_close_pack(struct endpoint *endpoint)
 {
 	struct message *pack = endpoint->pack;
 	const uint32_t count = endpoint->pack_count;

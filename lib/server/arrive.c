@@ -130,7 +130,7 @@ static void choose_invalidation(struct request *request)
 	request->invalidated_key = first.handle;
 }
 
-static NOINLINE void start_with_lists(struct request *request, uint8_t *bytes)
+static NOINLINE FLATTEN void start_with_lists(struct request *request, uint8_t *bytes)
 {
 	struct transport_header *header = &request->header;
 	const enum transport_verdict verdict = transport_decode(bytes, request->received, header);

@@ -73,7 +73,7 @@ static uint8_t *put_returned_chunk(uint8_t *at, const struct chunk *chunk)
 {
 	uint32_t left = chunk->length;
 
-	at = rpcrdma_put_u32(rpcrdma_put_u32(at, true), chunk->count);
+	at = write_chunk_put(at, chunk->count);
 	for (uint32_t i = 0; i < chunk->count; i++) {
 		struct segment segment = chunk_segment(chunk, i);
 
@@ -85,25 +85,27 @@ static uint8_t *put_returned_chunk(uint8_t *at, const struct chunk *chunk)
 }
 
 /* The grant is filled in when the Send is queued. */
-static void write_send(struct request *request, const struct draft *draft)
+static ALWAYS_INLINE uint8_t *put_header(struct request *request, enum transport_proc proc)
 {
 	const struct transport_header *header = &request->header;
-	uint8_t *at = transport_put_fixed(message_of(request)->bytes, request->pub.xid, 0,
-					  draft->whole ? RDMA_NOMSG : RDMA_MSG);
+	uint8_t *at = transport_put_fixed(message_of(request)->bytes, request->pub.xid, 0, proc);
 
 	at = rpcrdma_put_u32(at, false);
 	for (uint32_t i = 0; i < header->write_count; i++)
 		at = put_returned_chunk(at, &header->writes[i]);
 	at = rpcrdma_put_u32(at, false);
-	at = header->has_reply_chunk ? put_returned_chunk(at, &header->writes[header->write_count])
-				     : rpcrdma_put_u32(at, false);
-	if (draft->whole)
-		return;
-	if (likely(draft->rpc_len == RPC_REPLY_SIZE))
-		memcpy(at, draft->rpc_header, RPC_REPLY_SIZE);
-	else
-		memcpy(at, draft->rpc_header, draft->rpc_len);
-	outline_gather(&draft->results, draft->omitted, at + draft->rpc_len);
+	return header->has_reply_chunk
+		       ? put_returned_chunk(at, &header->writes[header->write_count])
+		       : rpcrdma_put_u32(at, false);
+}
+
+static void write_send(struct request *request, const struct draft *draft)
+{
+	uint8_t *at = put_header(request, draft->whole ? RDMA_NOMSG : RDMA_MSG);
+
+	if (!draft->whole)
+		outline_gather(&draft->results, draft->omitted,
+			       mempcpy(at, draft->rpc_header, draft->rpc_len));
 }
 
 static void lay_out(struct layout *layout, const struct draft *draft)
@@ -208,6 +210,43 @@ int reply_compose(struct request *request, const struct rpc_reply *reply,
 	request->status = reply ? rpc_outcome_status(reply->outcome) : 0;
 	request->rejection = 0;
 	return 0;
+}
+
+bool reply_compose_simple(struct request *request, const struct rpcrdma_buf *results,
+			  uint32_t count)
+{
+	const struct endpoint *endpoint = request->responder->endpoint;
+	struct transport_header *header = &request->header;
+	uint8_t *const bytes = message_of(request)->bytes;
+	const struct rpcrdma_buf *item = NULL;
+	const uint32_t lists_len = header_len(header);
+	uint8_t *gap;
+	uint8_t *end;
+
+	if (header->write_count) {
+		item = first_simple_item(results, count);
+		if (!item || header->write_count > 1 || item->len == 0 ||
+		    item->len > header->writes[0].length ||
+		    item->len >
+			    endpoint->queue->engine->options.max_message - endpoint->send_inline)
+			return false;
+		request->pieces[0] = *item;
+	}
+	if (unlikely(lists_len + RPC_REPLY_SIZE > endpoint->send_inline))
+		return false;
+	end = gather_small_around(results, count, item,
+				  rpc_put_success(bytes + lists_len, request->pub.xid),
+				  bytes + endpoint->send_inline, &gap);
+	if (unlikely(!end))
+		return false;
+	header->writes[0].length = item ? item->len : 0;
+	header->writes[1].length = 0;
+	put_header(request, RDMA_MSG);
+	request->reply_len = (uint32_t)(end - bytes);
+	request->piece_count = item != NULL;
+	request->staged = 0;
+	request->status = 0;
+	return true;
 }
 
 void reply_compose_error(struct request *request, enum transport_error error)

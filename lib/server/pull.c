@@ -83,7 +83,7 @@ static uint32_t rebuild(struct request *request, uint8_t *to)
 	return count;
 }
 
-static enum wait pull_into_pool(struct request *request)
+static FLATTEN enum wait pull_into_pool(struct request *request)
 {
 	/* So that the first item starts a page, as direct I/O wants. */
 	const uint32_t lead = -request->pub.chunks[0].offset % POOL_PAGE;
@@ -223,7 +223,7 @@ static void message_pulled(struct retiree *retiree, bool done)
 
 /* Both buffers are taken as one, or requests holding the first could wait forever for the second.
  */
-static enum wait pull_message(struct request *request)
+static NOINLINE enum wait pull_message(struct request *request)
 {
 	const struct chunk *whole = request->header.reads;
 	const size_t own_room = align_up(MAX(whole->length, 1), POOL_PAGE);

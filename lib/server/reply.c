@@ -66,7 +66,7 @@ static COLD void compose_refusal(struct request *request, struct rpc_reply reply
 		reply_compose_error(request, ERR_CHUNK);
 }
 
-static enum wait start_writes(struct request *request)
+static FLATTEN enum wait start_writes(struct request *request)
 {
 	struct endpoint *endpoint = request->responder->endpoint;
 	const struct transport_header *header = &request->header;
@@ -84,7 +84,7 @@ static enum wait start_writes(struct request *request)
 	return push(request);
 }
 
-static enum wait unspill(struct request *request)
+static NOINLINE enum wait unspill(struct request *request)
 {
 	const struct pool *pool = &request->responder->endpoint->queue->pools[POOL_RESULTS];
 
@@ -129,8 +129,10 @@ static void send_composed(void *subject)
 		count_failure(request);
 	if (unlikely(request->spill))
 		request_run(request, unspill, WAIT_RESULTS_POOL);
+	else if (request->piece_count)
+		request_run(request, start_writes, WAIT_SEND_QUEUE);
 	else
-		request_run(request, request->piece_count ? start_writes : push, WAIT_SEND_QUEUE);
+		request_run(request, push, WAIT_SEND_QUEUE);
 }
 
 static void discard(void *subject)
@@ -174,6 +176,15 @@ static NOINLINE int reply_any(struct request *request, const struct rpcrdma_buf 
 	return status;
 }
 
+static NOINLINE FLATTEN int reply_with_lists(struct request *request,
+					     const struct rpcrdma_buf *results, uint32_t count)
+{
+	if (unlikely(request->pub.reply_verifier || !reply_compose_simple(request, results, count)))
+		return reply_any(request, results, count);
+	on_queue_thread(request, send_composed);
+	return 0;
+}
+
 int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results, uint32_t count)
 {
 	struct request *request = request_of(pub);
@@ -181,9 +192,10 @@ int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results
 	uint8_t *start;
 	uint8_t *at;
 
-	/* The short cut: no chunks, nothing to give back afterwards and nothing in the way. */
-	if (unlikely(request->has_lists || pub->release || pub->reply_verifier ||
-		     !queue_is_mine(endpoint->queue)))
+	if (unlikely(request->has_lists))
+		return reply_with_lists(request, results, count);
+	/* The short cut: nothing to give back afterwards, and nothing in the way. */
+	if (unlikely(pub->release || pub->reply_verifier || !queue_is_mine(endpoint->queue)))
 		return reply_any(request, results, count);
 	start = pack_reserve(endpoint);
 	if (unlikely(!start))
@@ -198,13 +210,13 @@ int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results
 	return 0;
 }
 
-void request_refuse(struct request *request, struct rpc_reply reply)
+NOINLINE void request_refuse(struct request *request, struct rpc_reply reply)
 {
 	compose_refusal(request, reply);
 	on_queue_thread(request, send_composed);
 }
 
-void request_reject(struct request *request, enum transport_error error)
+NOINLINE void request_reject(struct request *request, enum transport_error error)
 {
 	reply_compose_error(request, error);
 	send_composed(request);

@@ -59,7 +59,7 @@ void request_free(struct request *request)
 		release(context);
 }
 
-void request_discard(struct request *request, int status)
+NOINLINE void request_discard(struct request *request, int status)
 {
 	struct responder *responder = request->responder;
 
@@ -83,7 +83,7 @@ static void note_wait(struct responder *responder, uint32_t index, uint32_t xid,
 	task_stall(responder->endpoint->queue, &responder->resume);
 }
 
-static void wait_for(struct request *request, enum wait wait)
+static NOINLINE void wait_for(struct request *request, enum wait wait)
 {
 	list_append(&request->responder->waiting[wait], &request->node);
 	note_wait(request->responder, request->receive, request->pub.xid,

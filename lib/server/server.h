@@ -168,6 +168,10 @@ bool transfer_continue(struct request *request, struct retiree *retiree);
 /* Writes the Send, and lays out what goes by RDMA Write. @reply NULL is a plain success. */
 int reply_compose(struct request *request, const struct rpc_reply *reply,
 		  const struct rpcrdma_buf *results, uint32_t count);
+/* The short cut for a request with lists: a plain success that is inline but for one registered
+ * buffer in the one Write chunk, if there is one. False for anything else. */
+bool reply_compose_simple(struct request *request, const struct rpcrdma_buf *results,
+			  uint32_t count);
 void reply_compose_error(struct request *request, enum transport_error error);
 
 /* reply.c */

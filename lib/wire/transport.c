@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "wire/transport.h"
 
-/* An XDR optional-item flag. Anything but 0 or 1 fails the reader. */
-static ALWAYS_INLINE bool get_present(struct rpcrdma_reader *reader)
-{
-	const uint32_t word = rpcrdma_get_u32(reader);
-
-	if (unlikely(word > 1))
-		reader->failed = true;
-	return word == 1;
-}
+/*
+ * The list parsers return where they ended, or NULL. Each is called with room for its own closing
+ * word and those after it, and keeps that room, so no flag word needs a check of its own.
+ */
 
 static ALWAYS_INLINE bool add_segment_length(struct chunk *chunk, const uint8_t *segment)
 {
@@ -23,32 +18,27 @@ static uint32_t entry_position(const uint8_t *entry)
 }
 
 /* Entries of one position make one chunk, in list order (RFC 8166 3.4.5), wherever they stand. */
-static COLD void sort_read_entry(const uint8_t *first, uint8_t *entry)
+static NOINLINE void sort_read_list(uint8_t *first, const uint8_t *end)
 {
-	uint8_t moved[READ_ENTRY_SIZE];
-	uint8_t *place = entry;
+	for (uint8_t *entry = first; entry < end; entry += READ_ENTRY_SIZE) {
+		uint8_t moved[READ_ENTRY_SIZE];
+		uint8_t *place = entry;
 
-	while (place > first && entry_position(place - READ_ENTRY_SIZE) > entry_position(entry))
-		place -= READ_ENTRY_SIZE;
-	memcpy(moved, entry, sizeof(moved));
-	memmove(place + READ_ENTRY_SIZE, place, (size_t)(entry - place));
-	memcpy(place, moved, sizeof(moved));
+		while (place > first &&
+		       entry_position(place - READ_ENTRY_SIZE) > entry_position(entry))
+			place -= READ_ENTRY_SIZE;
+		memcpy(moved, entry, sizeof(moved));
+		memmove(place + READ_ENTRY_SIZE, place, (size_t)(entry - place));
+		memcpy(place, moved, sizeof(moved));
+	}
 }
 
-static ALWAYS_INLINE bool get_read_list(struct rpcrdma_reader *reader, uint8_t *first,
-					struct transport_header *header)
+static ALWAYS_INLINE bool group_read_list(const uint8_t *entry, const uint8_t *end,
+					  struct transport_header *header)
 {
 	struct chunk *chunk = NULL;
-	uint8_t *end = first;
 
-	for (; get_present(reader); end += READ_ENTRY_SIZE) {
-		if (!rpcrdma_get_bytes(reader, READ_ENTRY_SIZE - 4) ||
-		    end == first + MAX_SEGMENTS * READ_ENTRY_SIZE)
-			return false;
-		if (end > first && entry_position(end - READ_ENTRY_SIZE) > entry_position(end))
-			sort_read_entry(first, end);
-	}
-	for (const uint8_t *entry = first; entry < end; entry += READ_ENTRY_SIZE) {
+	for (; entry < end; entry += READ_ENTRY_SIZE) {
 		const uint32_t position = entry_position(entry);
 
 		if (!chunk || chunk->position != position) {
@@ -64,38 +54,68 @@ static ALWAYS_INLINE bool get_read_list(struct rpcrdma_reader *reader, uint8_t *
 	return true;
 }
 
-static ALWAYS_INLINE bool get_write_chunk(struct rpcrdma_reader *reader, struct chunk *chunk)
+static ALWAYS_INLINE const uint8_t *get_read_list(uint8_t *first, const uint8_t *end,
+						  struct transport_header *header)
 {
-	const uint32_t count = rpcrdma_get_u32(reader);
+	const uint8_t *at = first;
 
-	if (count > MAX_SEGMENTS)
-		return false;
-	*chunk = (struct chunk){rpcrdma_get_bytes(reader, count * SEGMENT_SIZE), (uint16_t)count,
-				SEGMENT_SIZE, 0, 0};
-	if (!chunk->segments)
-		return false;
-	for (uint32_t i = 0; i < count; i++)
-		if (!add_segment_length(chunk, chunk->segments + i * SEGMENT_SIZE))
-			return false;
-	return true;
+	for (; word_is(at, true); at += READ_ENTRY_SIZE)
+		if (end - at < READ_ENTRY_SIZE + 12 || at - first == MAX_SEGMENTS * READ_ENTRY_SIZE)
+			return NULL;
+	if (at - first > READ_ENTRY_SIZE)
+		sort_read_list(first, at);
+	return word_is(at, false) && group_read_list(first, at, header) ? at + 4 : NULL;
 }
 
-static bool get_lists(uint8_t *message, uint32_t len, struct transport_header *header)
+/* @at is the chunk's "present" word. */
+static ALWAYS_INLINE const uint8_t *get_write_chunk(const uint8_t *at, const uint8_t *end,
+						    struct chunk *chunk)
 {
-	struct rpcrdma_reader reader = {message + TRANSPORT_FIXED_SIZE, message + len, false};
+	uint32_t count;
 
-	if (!get_read_list(&reader, message + TRANSPORT_FIXED_SIZE, header))
+	if (end - at < WRITE_CHUNK_SIZE)
+		return NULL;
+	count = rpcrdma_load_u32(at + 4);
+	at += WRITE_CHUNK_SIZE;
+	if (count > MAX_SEGMENTS || end - at < count * SEGMENT_SIZE)
+		return NULL;
+	*chunk = (struct chunk){at, (uint16_t)count, SEGMENT_SIZE, 0, 0};
+	for (; count; count--, at += SEGMENT_SIZE)
+		if (!add_segment_length(chunk, at))
+			return NULL;
+	return at;
+}
+
+static ALWAYS_INLINE const uint8_t *get_write_list(const uint8_t *at, const uint8_t *end,
+						   struct transport_header *header)
+{
+	while (at && word_is(at, true)) {
+		if (header->write_count == RPCRDMA_MAX_CHUNKS)
+			return NULL;
+		at = get_write_chunk(at, end - 8, &header->writes[header->write_count++]);
+	}
+	return at && word_is(at, false) ? at + 4 : NULL;
+}
+
+static ALWAYS_INLINE bool get_lists(uint8_t *message, uint32_t len, struct transport_header *header)
+{
+	const uint8_t *const end = message + len;
+	const uint8_t *at;
+
+	if (len < TRANSPORT_PLAIN_SIZE)
 		return false;
-	while (get_present(&reader))
-		if (header->write_count == RPCRDMA_MAX_CHUNKS ||
-		    !get_write_chunk(&reader, &header->writes[header->write_count++]))
-			return false;
-	header->has_reply_chunk = get_present(&reader);
-	if (header->has_reply_chunk &&
-	    !get_write_chunk(&reader, &header->writes[header->write_count]))
+	at = get_write_list(get_read_list(message + TRANSPORT_FIXED_SIZE, end, header), end,
+			    header);
+	if (!at)
 		return false;
-	header->size = (uint32_t)(reader.next - message);
-	return !reader.failed;
+	header->has_reply_chunk = word_is(at, true);
+	if (header->has_reply_chunk)
+		at = get_write_chunk(at, end, &header->writes[header->write_count]);
+	else
+		at = word_is(at, false) ? at + 4 : NULL;
+	if (at)
+		header->size = (uint32_t)(at - message);
+	return at;
 }
 
 static COLD bool get_error(const uint8_t *message, uint32_t len, struct transport_header *header)

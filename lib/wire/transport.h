@@ -130,6 +130,17 @@ static ALWAYS_INLINE uint8_t *segment_put(uint8_t *at, struct segment segment)
 	return rpcrdma_put_u64(at, segment.offset);
 }
 
+static ALWAYS_INLINE uint8_t *read_entry_put(uint8_t *at, uint32_t position, struct segment segment)
+{
+	return segment_put(rpcrdma_put_u32(rpcrdma_put_u32(at, true), position), segment);
+}
+
+/* The start of a Write or Reply chunk; its segments follow. */
+static ALWAYS_INLINE uint8_t *write_chunk_put(uint8_t *at, uint32_t count)
+{
+	return rpcrdma_put_u32(rpcrdma_put_u32(at, true), count);
+}
+
 static ALWAYS_INLINE struct segment chunk_segment(const struct chunk *chunk, uint32_t index)
 {
 	const uint8_t *at = chunk->segments + (size_t)index * chunk->stride;

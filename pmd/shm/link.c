@@ -18,7 +18,7 @@ enum {
 	MAX_TRANSFER = MIB,
 	/* An inline byte is copied three times and crosses between cores; a chunk's is copied once.
 	 */
-	CHUNK_WORTHWHILE = 512,
+	CHUNK_WORTHWHILE = KIB,
 	NO_BELL_INDEX = BELL_LINKS,
 };
 
