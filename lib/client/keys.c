@@ -19,7 +19,7 @@ static uint16_t take_window(struct requester *requester)
 	return index;
 }
 
-void keys_release(struct requester *requester, struct call *call)
+static ALWAYS_INLINE void give_windows(struct requester *requester, struct call *call)
 {
 	while (call->first_window != NO_WINDOW) {
 		const uint16_t index = call->first_window;
@@ -33,6 +33,11 @@ void keys_release(struct requester *requester, struct call *call)
 		requester->free_window = index;
 		requester->windows_left++;
 	}
+}
+
+void keys_release(struct requester *requester, struct call *call)
+{
+	give_windows(requester, call);
 	requester->client->queue->freed = true;
 }
 
@@ -52,7 +57,7 @@ static COLD int fail_exposure(struct requester *requester, struct call *call, in
 	/* No bind is queued yet, so only registrations are live. Nobody has seen their keys. */
 	if (!requester->endpoint->link->has_windows)
 		keys_revoke(requester, call);
-	keys_release(requester, call);
+	give_windows(requester, call);
 	return status;
 }
 

@@ -95,6 +95,8 @@ static void abandon(struct requester *requester, struct call *call)
 	requester->abandoned[requester->abandoned_count++] = public_call(call)->xid;
 	if (call->first_window != NO_WINDOW)
 		requester_retire(requester);
+	if (requester->retiring)
+		task_soon(requester->client->queue, &requester->client->pump);
 }
 
 /* Why a call that is waiting or sent must end now, or 0. */

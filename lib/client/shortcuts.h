@@ -48,8 +48,10 @@ static ALWAYS_INLINE bool send_small(struct requester *requester, struct call *c
 		return false;
 	at = call_put_rpc_header(transport_put_plain(start, pub->xid, requester->credits), pub);
 	at = gather_small(pub->args, pub->arg_count, at, start + requester->small_call);
-	if (unlikely(!at))
+	if (unlikely(!at)) {
+		pack_cancel(endpoint);
 		return false;
+	}
 	pack_commit(endpoint, start, (uint32_t)(at - start));
 	call_note_sent(requester, call, endpoint->pack_cid, (uint32_t)(at - start));
 	return true;

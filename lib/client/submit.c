@@ -63,7 +63,7 @@ static NOINLINE int submit_any(struct rpcrdma_client *client, struct call *call)
 		result = send_somewhere(client, call, &outline);
 		if (result <= STALL_NONE)
 			return result;
-		stall(client, result);
+		stall(client, (enum stall_cause)result);
 	}
 	wait_in_line(client, call);
 	if (client->reverse && !client->usable)
@@ -147,7 +147,7 @@ static void send_waiting(struct rpcrdma_client *client)
 		const int result = call->cancelled ? -ECANCELED : send_again(client, call);
 
 		if (result > STALL_NONE) {
-			stall(client, result);
+			stall(client, (enum stall_cause)result);
 			return;
 		}
 		client->first_waiting = next;

@@ -27,6 +27,13 @@ static ALWAYS_INLINE void pack_commit(struct endpoint *endpoint, uint8_t *start,
 	endpoint->pack_count++;
 }
 
+/* The message did not fit after all. A pack left empty must not keep its buffer from others. */
+static inline void pack_cancel(struct endpoint *endpoint)
+{
+	if (endpoint->pack_count == 0)
+		endpoint_close_pack(endpoint);
+}
+
 /* Passes each message of a Receive to @handle, until the endpoint is detached. */
 static ALWAYS_INLINE void pack_unpack(struct endpoint *endpoint,
 				      const struct completion *completion, message_fn *handle)

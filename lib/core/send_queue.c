@@ -50,6 +50,7 @@ NOINLINE void endpoint_close_pack(struct endpoint *endpoint)
 	} else {
 		work = endpoint_queue_send(endpoint, pack,
 					   (uint32_t)(endpoint->pack_next - pack->bytes));
+		endpoint->queue->freed = true; /* the messages of the requests that it answers */
 		if (count > 1) {
 			work->flags = WORK_PACK;
 			work->rkey = count;
@@ -61,7 +62,6 @@ NOINLINE void endpoint_close_pack(struct endpoint *endpoint)
 	endpoint->pack = NULL;
 	endpoint->pack_next = endpoint->pack_full = NULL;
 	endpoint->pack_count = 0;
-	endpoint->queue->freed = true; /* the messages of the requests that it answers */
 }
 
 /* An idle connection keeps its unsignalled messages, so none are left that way when few remain. */

@@ -202,8 +202,10 @@ int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results
 		return reply_any(request, results, count);
 	at = rpc_put_success(transport_put_plain(start, pub->xid, 0), pub->xid);
 	at = gather_small(results, count, at, start + endpoint->small_max);
-	if (unlikely(!at))
+	if (unlikely(!at)) {
+		pack_cancel(endpoint);
 		return reply_any(request, results, count);
+	}
 	pack_commit(endpoint, start, (uint32_t)(at - start));
 	settle(request, start, (uint32_t)(at - start), endpoint->pack_cid, 0);
 	port_give_message(endpoint->port, message_of(request));
