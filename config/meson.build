@@ -3,7 +3,7 @@ cc = meson.get_compiler('c')
 
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments(
-  cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition'),
+  cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition', '-fno-tree-slp-vectorize'),
   language: 'c',
 )
 # Plain -flto links on one core, and warns of it.

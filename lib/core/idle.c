@@ -12,6 +12,8 @@
 enum {
 	SPIN_US = 10, /* of quiet, before letting another thread on this CPU run */
 	BUSY_YIELD_US = 2,
+	COSTLY_YIELD_US = 500,
+	YIELD_PAUSE_MS = 100,
 	RETRY_MS = 1, /* nothing tells us when a peer makes room */
 };
 
@@ -83,25 +85,36 @@ int rpcrdma_queue_arm(struct rpcrdma_queue *queue)
 	return sooner(timeout_ms, until_next_timer(queue));
 }
 
-/* A yield that takes long ran somebody else, perhaps our peer: next time, do not spin first. */
+/*
+ * A yield that takes a while ran somebody else, perhaps our peer: next time, do not spin first. One
+ * that takes a whole time slice met a thread that never yields back, and only a sleeper preempts
+ * that.
+ */
 static void yield_cpu(struct rpcrdma_queue *queue, uint64_t ticks_per_us)
 {
 	const uint64_t before = clock_ticks();
+	uint64_t taken_us;
 
 	sched_yield();
-	queue->shares_cpu = clock_ticks() - before > BUSY_YIELD_US * ticks_per_us;
+	taken_us = (clock_ticks() - before) / ticks_per_us;
+	queue->shares_cpu = taken_us >= BUSY_YIELD_US && taken_us < COSTLY_YIELD_US;
+	if (taken_us >= COSTLY_YIELD_US)
+		queue->no_yield_until = queue_after_ms(queue, YIELD_PAUSE_MS);
 }
 
 static NOINLINE void rest(struct rpcrdma_queue *queue, uint64_t quiet_ticks, int max_ms)
 {
 	const uint64_t ticks_per_us = MAX(queue->engine->ticks_per_ms / 1000, 1);
+	const bool may_yield = queue->trace.now >= queue->no_yield_until;
 	struct epoll_event event;
 	int timeout_ms;
 
 	if (queue->engine->options.busy_poll)
 		return;
-	if (quiet_ticks < queue->engine->options.idle_us * ticks_per_us || max_ms == 0) {
-		yield_cpu(queue, ticks_per_us);
+	if (max_ms == 0 ||
+	    (may_yield && quiet_ticks < queue->engine->options.idle_us * ticks_per_us)) {
+		if (may_yield)
+			yield_cpu(queue, ticks_per_us);
 		return;
 	}
 	timeout_ms = sooner(rpcrdma_queue_arm(queue), max_ms);

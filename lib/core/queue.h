@@ -73,6 +73,7 @@ struct rpcrdma_queue {
 	struct list timers; /* tasks */
 	uint64_t next_due;
 	uint64_t next_anchor;
+	uint64_t no_yield_until;
 	uint64_t window_start;
 	uint64_t window_first_record;
 	struct pool pools[POOL_COUNT]; /* made by the control thread before their first endpoint */

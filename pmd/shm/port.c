@@ -66,13 +66,19 @@ int shm_link_join(struct link *generic)
 	return 0;
 }
 
+static void stop_watching(struct shm_link *link)
+{
+	link->port->watched_count -= list_linked(&link->watch_node);
+	list_remove(&link->watch_node);
+}
+
 void shm_link_leave(struct link *generic)
 {
 	struct shm_link *link = shm_link(generic);
 
 	epoll_ctl(link->port->port.wake_fd, EPOLL_CTL_DEL, link->socket.fd, NULL);
 	link->port->links[link->bell_index] = NULL;
-	list_remove(&link->watch_node);
+	stop_watching(link);
 }
 
 /* Pairs with publish() in post.c: one of us sees the other's store. */
@@ -82,7 +88,7 @@ void link_unwatch(struct shm_link *link)
 		return;
 	atomic_store(&link->in.control->unwatched, true);
 	if (link->dead || atomic_load(ring_word(&link->in, link->in.at)) == 0)
-		list_remove(&link->watch_node);
+		stop_watching(link);
 	else
 		atomic_store_explicit(&link->in.control->unwatched, false, memory_order_relaxed);
 }

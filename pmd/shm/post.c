@@ -10,6 +10,8 @@
 enum {
 	/* From here on a copy dwarfs a barrier: it gets a claim of its own, and delays no Send. */
 	LONG_COPY = 32 * KIB,
+	MANY_LINKS = 64,
+	SHORT_LAP = 2 * KIB,
 	COPY_BUDGET = MIB, /* per post, so that the poll pass stays short */
 };
 
@@ -64,16 +66,30 @@ static ALWAYS_INLINE void publish(struct burst *burst)
 }
 
 /* Returns where @size bytes and the zero word after them fit: here, at 0, or (-1) nowhere yet. */
-static NOINLINE int make_room(struct ring *ring, size_t size)
+static NOINLINE int make_room(struct shm_link *link, size_t size)
 {
-	const uint32_t tail = atomic_load_explicit(&ring->control->tail, memory_order_acquire);
+	struct ring *ring = &link->out;
+	const uint32_t tail =
+		atomic_load_explicit(&ring->control->tail, memory_order_acquire) & ~7U;
+	/* The whole rings of many links would not stay in cache, so an empty one starts over early.
+	 */
+	const bool short_laps = link->port->watched_count > MANY_LINKS && size < SHORT_LAP / 4;
 
-	ring->limit = tail > ring->at ? MIN(tail, ring->size) & ~7U : ring->size;
-	if (ring->at + size < ring->limit)
+	if (tail > ring->at) {
+		ring->limit = MIN(tail, ring->size);
+		return ring->at + size < ring->limit ? (int)ring->at : -1;
+	}
+	if (ring->at + size < ring->size &&
+	    !(short_laps && tail == ring->at && tail > SHORT_LAP / 2)) {
+		ring->limit = ring->size;
+		if (short_laps)
+			ring->limit =
+				MIN(ring->size, (uint32_t)align_up(ring->at + size + 1, SHORT_LAP));
 		return (int)ring->at;
-	if (tail > ring->at || size >= (tail & ~7U))
+	}
+	if (size >= tail)
 		return -1;
-	ring->limit = tail & ~7U;
+	ring->limit = tail;
 	return 0;
 }
 
@@ -85,7 +101,7 @@ static ALWAYS_INLINE enum outcome put_record(struct burst *burst, enum record_ty
 	uint32_t at = ring->at;
 
 	if (unlikely(at + size >= ring->limit)) {
-		const int place = make_room(ring, size);
+		const int place = make_room(burst->link, size);
 
 		if (place < 0)
 			return LATER;

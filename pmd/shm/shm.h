@@ -56,6 +56,7 @@ struct shm_port {
 	uint32_t receive_size;
 	uint32_t receive_count;
 	uint32_t posted_count;
+	uint32_t watched_count;
 	uint32_t *posted;	 /* a stack, so that the warmest buffer is filled first */
 	struct shm_link **links; /* that have joined, by bell index */
 
@@ -184,6 +185,7 @@ static ALWAYS_INLINE void link_watch(struct shm_link *link)
 	if (likely(list_linked(&link->watch_node)))
 		return;
 	list_append(&link->port->watched, &link->watch_node);
+	link->port->watched_count++;
 	atomic_store_explicit(&link->in.control->unwatched, false, memory_order_relaxed);
 }
 

@@ -31,7 +31,7 @@ static void try_credential(struct rpcrdma_reader reader)
 	struct rpcrdma_auth_sys again;
 	struct rpcrdma_auth auth;
 
-	if (!rpc_get_call_auth(&reader, &auth))
+	if (!rpc_get_auth_pair(&reader, &auth))
 		return;
 	check(auth.credential.len <= RPCRDMA_MAX_AUTH && auth.verifier.len <= RPCRDMA_MAX_AUTH);
 	touch(auth.credential.body, auth.credential.len);

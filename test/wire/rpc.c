@@ -41,7 +41,7 @@ static bool auth_is_sound(uint32_t credential_len, uint32_t verifier_len, uint32
 	put_bytes(put_words(message, 7, verifier_len), body, rpcrdma_padded(verifier_len));
 	message->len -= cut;
 	reader = words_reader(message);
-	return rpc_get_call_auth(&reader, &auth) && auth.credential.flavor == 6 &&
+	return rpc_get_auth_pair(&reader, &auth) && auth.credential.flavor == 6 &&
 	       auth.credential.len == credential_len && auth.verifier.flavor == 7 &&
 	       auth.verifier.len == verifier_len && reader.next == reader.end;
 }

@@ -26,7 +26,8 @@ RPCRDMA_API unsigned int rpcrdma_queue_poll(struct rpcrdma_queue *queue);
 
 /**
  * Call this whenever a poll returns 0. It returns at once until the queue has been quiet for
- * idle_us; then it sleeps until there is work, a signal arrives or max_ms (-1: no limit) is over.
+ * idle_us, or less on a crowded CPU; then it sleeps until there is work, a signal arrives or max_ms
+ * (-1: no limit) is over.
  */
 RPCRDMA_API void rpcrdma_queue_idle(struct rpcrdma_queue *queue, int max_ms);
 
