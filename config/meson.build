@@ -2,6 +2,7 @@
 cc = meson.get_compiler('c')
 
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
+# Headers and trace records are cheaper as plain stores than gathered into vectors.
 add_project_arguments(
   cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition', '-fno-tree-slp-vectorize'),
   language: 'c',

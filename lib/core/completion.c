@@ -89,6 +89,8 @@ static NOINLINE void handle_burst(struct queue_port *port, const struct completi
 		else
 			handle_send(port, completion);
 	} while (++completion < end);
+	/* Not only before a Send: some messages get no answer. */
+	port_keep_promises(port);
 }
 
 uint32_t port_poll(struct queue_port *port)
@@ -103,6 +105,6 @@ uint32_t port_poll(struct queue_port *port)
 
 void port_drain(struct queue_port *port)
 {
-	while (port_poll(port)) {
-	}
+	for (uint32_t bursts = 0; bursts < port->count && port_poll(port);)
+		bursts++;
 }

@@ -83,7 +83,7 @@ void port_put(struct queue_port *port);
 
 /* completion.c: handles one burst, and returns its size. */
 uint32_t port_poll(struct queue_port *port);
-/* Handles all that has arrived. Credits bound it, since nothing is posted meanwhile. */
+/* Handles all that has arrived. Credits bound that, since no Send goes out meanwhile. */
 void port_drain(struct queue_port *port);
 
 /* Posts the Receives that are due. False if the driver took too few: then send nothing. */
