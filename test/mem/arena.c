@@ -54,7 +54,7 @@ Test(region, holds_exactly_its_own_bytes)
 		for (size_t len = 0; len < sizeof(bytes); len++)
 			cr_assert_eq(region_holds(&region, bytes + start, len),
 				     start >= 10 && start + len <= 20);
-		cr_assert_not(region_holds(&region, bytes + start, SIZE_MAX));
+		cr_assert_not(region_holds(&region, bytes + start, UINT32_MAX));
 	}
 }
 
