@@ -101,6 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		watched.link_join = note_join;
 		watched.link_leave = note_leave;
 		script_setup(&watched);
+		peer_is_endless = true; /* a stray RECORD_WRAP replays the ring */
 	}
 	snprintf(url, sizeof(url), "shm://fuzz-rings-%d", getpid());
 	input_start(data, size);

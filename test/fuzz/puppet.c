@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "core/pack.h"
 #include "wire/private_data.h"
 #include "wire/rpc.h"
 
@@ -91,17 +92,32 @@ static uint32_t puppet_poll(struct port *polled, struct completion *completions,
 	return count;
 }
 
-static void check_send(const struct link *link, const struct work *work)
+static void check_message(const uint8_t *bytes, uint32_t len)
 {
 	struct transport_header header;
 	uint8_t copy[INLINE_SIZE];
 
-	check(work->len <= INLINE_SIZE &&
-	      work->len <= private_data_decode(link->private_data, link->private_len).receive_size);
-	memcpy(copy, work->addr, work->len);
-	if (transport_decode(copy, work->len, &header) != TRANSPORT_SOUND)
+	if (transport_decode(memcpy(copy, bytes, len), len, &header) != TRANSPORT_SOUND)
 		check(header.proc == RDMA_ERROR && rpcrdma_load_u32(copy + 16) == ERR_VERS);
 	check(header.credits >= 1 && header.credits <= RECEIVES);
+}
+
+static void check_send(const struct link *link, const struct work *work)
+{
+	uint32_t at = 0;
+
+	check(work->len <= INLINE_SIZE &&
+	      work->len <= private_data_decode(link->private_data, link->private_len).receive_size);
+	if (!(work->flags & WORK_PACK)) {
+		check_message(work->addr, work->len);
+		return;
+	}
+	for (uint32_t i = 0, len; i < work->rkey; i++, at += PACK_PREFIX + len) {
+		memcpy(&len, work->addr + at, PACK_PREFIX);
+		check(at + PACK_PREFIX + len <= work->len);
+		check_message(work->addr + at + PACK_PREFIX, len);
+	}
+	check(link->packs && at == work->len);
 }
 
 static void carry_out(struct puppet_link *link, const struct work *work)
@@ -352,6 +368,7 @@ void puppet_reset(void)
 		.chunk_worthwhile = form & 0x08 ? UINT32_MAX : 64,
 		.window_count = WINDOWS,
 		.has_windows = !(form & 0x10),
+		.packs = take_byte() % 2,
 	};
 	private_data_encode((struct private_data){form & 0x20 ? KIB : INLINE_SIZE,
 						  form & 0x40 ? KIB : INLINE_SIZE, !(form & 0x80)},
@@ -432,6 +449,26 @@ static void send_message(struct work *invalidated)
 		invalidated->len = 0;
 }
 
+/* Makes the latest arrival a pack, with lengths and a count that may be lies. */
+static void repack(struct completion *arrival)
+{
+	uint8_t *bytes = config.receive_base + (uint32_t)arrival->id * config.receive_stride;
+	uint8_t message[MESSAGE_MAX];
+
+	arrival->len = 0;
+	arrival->messages = 1 + take_byte() % MIN(posted_count + 1, 16);
+	for (uint32_t left = 1 + take_byte() % 16; left; left--) {
+		const uint32_t len = take_message(message, put_phrase);
+		const uint32_t stated = take_byte() == UINT8_MAX ? take_word() : len;
+
+		if (arrival->len + PACK_PREFIX + len > INLINE_SIZE)
+			return;
+		memcpy(bytes + arrival->len, &stated, PACK_PREFIX);
+		memcpy(bytes + arrival->len + PACK_PREFIX, message, len);
+		arrival->len += PACK_PREFIX + len;
+	}
+}
+
 void puppet_step(void)
 {
 	const uint8_t move = take_byte() % 16;
@@ -453,6 +490,9 @@ void puppet_step(void)
 		refuses_posts = !refuses_posts;
 	} else if (move == 5) {
 		puppet_hang_up();
+	} else if (move < 9 && model.packs && posted_count) {
+		send_message(NULL);
+		repack(&arrivals[arrival_count - 1]);
 	} else {
 		send_message(NULL);
 	}

@@ -9,10 +9,12 @@
 enum {
 	SHARES = 2 * CALL_COUNT + 1,
 	MAX_PASSES = 10000, /* far more than any input's work needs */
+	ENDLESS_PASSES = 100,
 };
 
 struct rpcrdma_engine *engine;
 struct rpcrdma_queue *queue;
+bool peer_is_endless;
 static struct rpcrdma_region *region;
 static uint64_t now = 1;
 
@@ -75,6 +77,8 @@ void free_buffers(struct buffers *buffers)
 void script_settle(void)
 {
 	for (uint32_t quiet = 0, passes = 0; quiet < 2; passes++) {
+		if (peer_is_endless && passes == ENDLESS_PASSES)
+			return;
 		check(passes < MAX_PASSES);
 		control_run(engine);
 		quiet = rpcrdma_queue_poll(queue) ? 0 : quiet + 1;
@@ -131,5 +135,6 @@ void script_finish(void)
 	rpcrdma_queue_stats(queue, &stats);
 	check(calls_open() == 0 && answers_unreleased() == 0);
 	check(stats.connections == 0 && stats.credits == 0);
-	check(stats.messages_in_use == 0 && stats.pool_bytes_in_use == 0);
+	check(stats.messages_in_use == 0 && stats.receives_held == 0 &&
+	      stats.pool_bytes_in_use == 0);
 }

@@ -27,6 +27,8 @@ struct buffers {
 
 extern struct rpcrdma_engine *engine;
 extern struct rpcrdma_queue *queue;
+/* Set by a target whose peer may send for ever, so that the engine need not come to rest. */
+extern bool peer_is_endless;
 
 /* script.c */
 
