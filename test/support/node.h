@@ -46,6 +46,11 @@ struct node {
 	for (const uint64_t deadline = patience(); !(condition);) \
 	step(deadline, #condition)
 
+/* The same, but polls only @queue. */
+#define pump_queue_until(queue, condition)                                                   \
+	for (const uint64_t deadline = patience(); rpcrdma_queue_poll(queue), !(condition);) \
+	keep_waiting(deadline, #condition)
+
 /* The call fails with @status, and the message says @words. */
 #define assert_fails(call, status, words) check_failure(#call, (call), status, words)
 

@@ -21,15 +21,6 @@ void peers_pump(void)
 		pump();
 }
 
-void peers_finish(void)
-{
-	for (size_t i = 0; i < MAX_PEERS; i++)
-		peer_close(&peers[i]);
-	if (ends_open)
-		close_ends();
-	ends_open = false;
-}
-
 const char *peer_url(void)
 {
 	static char url[URL_MAX];
@@ -193,4 +184,16 @@ enum completion_status peer_transfer(struct peer *peer, enum work_op op, struct 
 	work.rkey = segment.handle;
 	work.remote = segment.offset;
 	return run(peer->end, peer->link, &work, 1);
+}
+
+void peers_finish(void)
+{
+	if (!ends_open)
+		return;
+	for (size_t i = 0; i < MAX_PEERS; i++)
+		peer_close(&peers[i]);
+	while (pump(), has_event(&server, NULL))
+		discard(&server, await_link(&server, EVENT_REQUESTED, NULL));
+	close_ends();
+	ends_open = false;
 }

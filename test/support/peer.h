@@ -49,6 +49,11 @@ struct segment peer_expose(struct peer *peer, size_t offset, uint32_t len, unsig
 enum completion_status peer_transfer(struct peer *peer, enum work_op op, struct segment segment,
 				     size_t offset);
 
+static inline struct segment segment_part(struct segment whole, uint32_t offset, uint32_t len)
+{
+	return (struct segment){whole.handle, len, whole.offset + offset};
+}
+
 /* For node.c. */
 void peers_pump(void);
 void peers_finish(void);

@@ -30,6 +30,17 @@ struct rpcrdma_request *await_request(void)
 	return held[held_out++ % MAX_HELD];
 }
 
+static void count_release(void *releases)
+{
+	++*(uint32_t *)releases;
+}
+
+void count_releases(struct rpcrdma_request *request, uint32_t *releases)
+{
+	request->release = count_release;
+	request->context = releases;
+}
+
 static void echo(struct rpcrdma_request *request)
 {
 	const struct rpcrdma_buf results = {(void *)request->args.next,
@@ -141,10 +152,23 @@ void probe_run(struct rpcrdma_client *from, struct probe *probe, int status)
 	probe_await(probe, status);
 }
 
+struct rpcrdma_request *probe_hold(struct rpcrdma_client *from, struct probe *probe)
+{
+	probe->call.procedure = PROC_HOLD;
+	probe_submit(from, probe);
+	return await_request();
+}
+
 void ping(struct rpcrdma_client *from)
 {
 	struct probe probe;
 
 	probe_init(&probe, PROC_NULL);
 	probe_run(from, &probe, 0);
+}
+
+void earn_credits(struct rpcrdma_client *from, uint32_t credits)
+{
+	for (uint32_t i = 0; i < credits; i++)
+		ping(from);
 }

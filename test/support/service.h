@@ -36,6 +36,8 @@ rpcrdma_request_fn hold_request;
 uint32_t requests_held(void);
 /* The oldest. */
 struct rpcrdma_request *await_request(void);
+/* Gives it a release callback that adds one to @releases. */
+void count_releases(struct rpcrdma_request *request, uint32_t *releases);
 
 /* A call that takes its data items when it completes, and keeps the start of its results. */
 struct probe {
@@ -61,5 +63,9 @@ void probe_submit(struct rpcrdma_client *from, struct probe *probe);
 /* Waits for it, and checks that it ended just once, with @status. */
 void probe_await(const struct probe *probe, int status);
 void probe_run(struct rpcrdma_client *from, struct probe *probe, int status);
+/* Submits a call to PROC_HOLD, and returns its request. */
+struct rpcrdma_request *probe_hold(struct rpcrdma_client *from, struct probe *probe);
 /* A NULL call succeeds. */
 void ping(struct rpcrdma_client *from);
+/* Makes enough calls for the server to have granted @credits. */
+void earn_credits(struct rpcrdma_client *from, uint32_t credits);
