@@ -70,7 +70,9 @@ static void match_sample(void *context, const struct call *call)
 	struct sample *sample = slot_of(aligner, call->xid, !call->side);
 	const int64_t outward = call->sent_ns - sample->sent_ns;
 	const int64_t back = call->answered_ns - sample->answered_ns;
-	const struct bound bound = {sample->sent_ns, MIN(outward, back), MAX(outward, back)};
+	const bool calling = call->side == SIDE_CLIENT;
+	const struct bound bound = {sample->sent_ns, calling ? outward : back,
+				    calling ? back : outward};
 	GArray *bounds;
 
 	if (!is_round_trip(call) || !sample->timebase || sample->xid != call->xid ||
@@ -157,12 +159,28 @@ static double estimate_drift(const struct bound *bounds, size_t count)
 	return fabs(rise) < MAX_DRIFT * span ? rise / span : 0;
 }
 
+/* A call that seems shorter than its own serving has a stale timestamp. Such are a last resort. */
+static void drop_reversed(GArray *array)
+{
+	struct bound *bounds = (void *)array->data;
+	guint sound = 0;
+
+	for (guint i = 0; i < array->len; i++)
+		if (width(&bounds[i]) >= 0)
+			bounds[sound++] = bounds[i];
+	for (guint i = 0; !sound && i < array->len; i++)
+		bounds[i] = (struct bound){bounds[i].at_ns, bounds[i].high, bounds[i].low};
+	if (sound)
+		g_array_set_size(array, sound);
+}
+
 static void fit(struct timebase *timebase, const struct timebase *reference, GArray *array)
 {
 	const struct bound *bounds = (const void *)array->data;
 	struct bound found;
 	double drift = 0;
 
+	drop_reversed(array);
 	g_array_sort(array, compare_bounds);
 	found = intersect(bounds, array->len, 0);
 	if (width(&found) < 0) {

@@ -251,16 +251,22 @@ Test(stats, a_peer_cannot_make_it_keep_a_table_for_every_procedure)
 	assert_stats("d", "[(.procedures | length), .calls.server]", "[257,1000]");
 }
 
+/* The client's file is the larger, so its clock is the one that is kept. */
+static void open_two_hosts(struct writer *client, struct writer *server)
+{
+	writer_open(client, "d", 1024);
+	writer_open(server, "d", 1024);
+	server->header->boot_id[0] ^= 1;
+	RECORD(client, 1, CONNECTED, 1, 0, 0, 0);
+}
+
 /* The server's clock is 5 s ahead, and gains @ppm. Each way takes 10 us, and the handler 30. */
 static void write_two_hosts(uint32_t ppm, uint32_t early_xid)
 {
 	struct writer client;
 	struct writer server;
 
-	writer_open(&client, "d", 1024);
-	writer_open(&server, "d", 1024);
-	server.header->boot_id[0] ^= 1;
-	RECORD(&client, 1, CONNECTED, 1, 0, 0, 0);
+	open_two_hosts(&client, &server);
 	for (uint32_t xid = 1; xid <= 100; xid++) {
 		const uint64_t us = (uint64_t)xid * 1000000;
 		const uint64_t server_us = us + 5000000 + xid * ppm - (xid == early_xid ? 900 : 0);
@@ -294,4 +300,24 @@ Test(stats, one_call_that_disagrees_moves_no_clock)
 {
 	write_two_hosts(0, 50);
 	assert_stats("d", ".clocks[0] | [.offset_ns, .drift_ppm]", "[-5000000000,0]");
+}
+
+Test(stats, nor_do_requests_that_were_stamped_before_they_were_sent)
+{
+	struct writer client;
+	struct writer server;
+
+	open_two_hosts(&client, &server);
+	for (uint32_t xid = 1; xid <= 20; xid++) {
+		const uint64_t us = (uint64_t)xid * 1000;
+
+		RECORD(&client, us, CALL_POST, 1, xid, xid, PROGRAM, PROCEDURE);
+		RECORD(&server, xid % 4 ? us - 12 : us + 10, REQUEST, 1, 0, xid, PROGRAM,
+		       PROCEDURE);
+		RECORD(&server, us + 40, REPLY_POST, 1, xid, xid, 0);
+		RECORD(&client, us + 50, CALL_REPLY, 1, 0, xid, 0);
+	}
+	writer_close(&client);
+	writer_close(&server);
+	assert_stats("d", ".clocks[0] | [.matched_calls, .offset_ns]", "[5,0]");
 }
