@@ -185,8 +185,8 @@ static inline void client_give_staging(struct rpcrdma_client *client, struct poo
 }
 
 /* client.c: opening, closing and reconnecting. */
-int client_create(struct rpcrdma_queue *queue, const struct rpcrdma_client_options *options,
-		  struct rpcrdma_client **client);
+int client_create(struct rpcrdma_queue *queue, const struct rpcrdma_client_options *given,
+		  struct rpcrdma_client **created);
 void client_free(struct rpcrdma_client *client);
 void client_connected(struct rpcrdma_client *client);
 /* One of its connections has gone, or is to be replaced. @reason is NULL for the latter. */

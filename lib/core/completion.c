@@ -81,6 +81,7 @@ static NOINLINE void handle_burst(struct queue_port *port, const struct completi
 	const struct completion *const end = completion + count;
 	const uint64_t first_receive = work_id(port->queue->id, 0);
 
+	queue_refresh_clock(port->queue); /* the doorbells before this may have taken any time */
 	do {
 		const uint64_t index = completion->id - first_receive;
 

@@ -24,6 +24,7 @@ struct endpoint *endpoint_alloc(struct rpcrdma_engine *engine)
 		return NULL;
 	endpoint->id = engine->connections_made++ % CONNECTION_IDS + 1;
 	endpoint->references = 1;
+	endpoint->control.engine = engine;
 	list_init(&endpoint->node);
 	list_init(&endpoint->dirty_node);
 	list_init(&endpoint->control.node);

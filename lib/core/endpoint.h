@@ -50,6 +50,7 @@ enum {
 
 /* The control thread's part of an endpoint. */
 struct endpoint_control {
+	struct rpcrdma_engine *engine;
 	struct list node;
 	struct rpcrdma_listener *listener; /* incoming only; counted */
 	bool known;			   /* to the queue */

@@ -62,7 +62,7 @@ struct rpcrdma_engine {
 };
 
 int engine_create(const struct rpcrdma_engine_options *options,
-		  const struct engine_harness *harness, struct rpcrdma_engine **engine);
+		  const struct engine_harness *harness, struct rpcrdma_engine **created);
 
 void engine_log(const struct rpcrdma_engine *engine, enum rpcrdma_log_level level,
 		const char *format, ...) PRINTF(3, 4);

@@ -10,14 +10,9 @@
 #include "core/listener.h"
 #include "wire/private_data.h"
 
-static struct rpcrdma_engine *engine_of(const struct endpoint *endpoint)
-{
-	return endpoint->queue ? endpoint->queue->engine : endpoint->control.listener->engine;
-}
-
 static int report(const struct endpoint *endpoint, enum trace_event event, int status)
 {
-	return status ? control_report(engine_of(endpoint), event, endpoint->id, status) : 0;
+	return status ? control_report(endpoint->control.engine, event, endpoint->id, status) : 0;
 }
 
 static void destroy(struct errand *errand)
@@ -43,7 +38,7 @@ static void stop(struct errand *errand)
 	endpoint->control.ended = true;
 	list_remove(&endpoint->control.node);
 	if (endpoint->link && endpoint->ops->link_stop(endpoint->link) == -EAGAIN)
-		list_append(&engine_of(endpoint)->stopping, &endpoint->control.node);
+		list_append(&endpoint->control.engine->stopping, &endpoint->control.node);
 	else if (endpoint->control.known)
 		control_tell(endpoint->queue, &endpoint->control.stopped, endpoint_on_stopped,
 			     endpoint);
@@ -109,7 +104,7 @@ static void adopt_link(struct endpoint *endpoint, const struct driver_ops *ops, 
 	endpoint->ops = ops;
 	endpoint->link = link;
 	link->owner = endpoint;
-	list_append(&engine_of(endpoint)->endpoints, &endpoint->control.node);
+	list_append(&endpoint->control.engine->endpoints, &endpoint->control.node);
 }
 
 static int check_fabric(const struct link *link)
@@ -155,15 +150,15 @@ static int build(struct endpoint *endpoint)
 	int status = report(endpoint, TRACE_FABRIC_ERR, check_fabric(endpoint->link));
 
 	if (status == 0)
-		status = report(
-			endpoint, TRACE_PD_ERR,
-			device_open(engine_of(endpoint), endpoint->ops, endpoint->link->device));
+		status = report(endpoint, TRACE_PD_ERR,
+				device_open(endpoint->control.engine, endpoint->ops,
+					    endpoint->link->device));
 	return status ? status : report(endpoint, TRACE_QP_ERR, make_queue_pair(endpoint));
 }
 
 static int establish(const struct endpoint *endpoint)
 {
-	const uint32_t inline_size = engine_of(endpoint)->options.inline_size;
+	const uint32_t inline_size = endpoint->control.engine->options.inline_size;
 	uint8_t bytes[PRIVATE_DATA_SIZE];
 
 	/* An incoming link has no keys of its own for the peer to invalidate wrongly. */
@@ -177,7 +172,7 @@ static int establish(const struct endpoint *endpoint)
 static void start_connect(struct errand *errand)
 {
 	struct endpoint *endpoint = CONTAINER_OF(errand, struct endpoint, control.start);
-	struct rpcrdma_engine *engine = engine_of(endpoint);
+	struct rpcrdma_engine *engine = endpoint->control.engine;
 	const struct driver_ops *ops = engine->harness.drivers[endpoint->address.scheme];
 	struct driver *driver;
 	struct link *link;

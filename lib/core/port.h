@@ -73,7 +73,7 @@ struct queue_port {
 /* Finds or makes the port of @queue on an open device. Needs the engine's lock, as do the next two.
  */
 int port_provide(struct rpcrdma_queue *queue, const struct driver_ops *ops, struct device *device,
-		 struct queue_port **port);
+		 struct queue_port **provided);
 /* Starts to destroy the ports of a lost device that have no link left. */
 void ports_withdraw_unused(struct rpcrdma_engine *engine, const struct device *device);
 void ports_destroy(struct rpcrdma_queue *queue);

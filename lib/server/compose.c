@@ -32,7 +32,8 @@ static int assign_write_chunks(struct draft *draft, struct transport_header *hea
 				    "a result of %u bytes does not fit in the client's %u", len,
 				    header->writes[i].length);
 		header->writes[i].length = len;
-		draft->omitted |= (uint32_t)used << i;
+		if (used)
+			draft->omitted |= 1U << i;
 		draft->stream_len -= (uint32_t)rpcrdma_padded(len);
 	}
 	return 0;

@@ -111,7 +111,8 @@ static ALWAYS_INLINE enum outcome put_record(struct burst *burst, enum record_ty
 	}
 	ring->at = at + (uint32_t)size;
 	put_header(burst, at, record_header(type, len, key));
-	memcpy(ring->base + at + RECORD_HEADER, body, len);
+	if (likely(len))
+		memcpy(ring->base + at + RECORD_HEADER, body, len);
 	return DONE;
 }
 

@@ -168,12 +168,12 @@ void close_fds(const int fds[MAX_PASSED_FDS]);
 void *map_sealed(int fd, size_t size);
 
 /* port.c */
-int shm_port_create(struct device *device, const struct port_config *config, struct port **port);
-void shm_port_destroy(struct port *port);
-int shm_link_join(struct link *link);
-void shm_link_leave(struct link *link);
-int shm_arm(struct port *port);
-void shm_disarm(struct port *port);
+int shm_port_create(struct device *device, const struct port_config *config, struct port **created);
+void shm_port_destroy(struct port *generic);
+int shm_link_join(struct link *generic);
+void shm_link_leave(struct link *generic);
+int shm_arm(struct port *generic);
+void shm_disarm(struct port *generic);
 void bell_answer(struct shm_port *port);
 void bell_ring(struct shm_link *link);
 /* Stops polling a link, unless it has news after all. */
@@ -193,10 +193,10 @@ static ALWAYS_INLINE void link_watch(struct shm_link *link)
 struct shm_link *link_create(struct shm_driver *driver, int socket, bool incoming);
 /* Takes in the peer's greeting. -EAGAIN if it has not come. */
 int link_read_greeting(struct shm_link *link);
-int shm_link_attach(struct link *link, struct port *port);
-int shm_link_establish(struct link *link, const void *private_data, uint32_t len);
-int shm_link_stop(struct link *link);
-void shm_link_destroy(struct link *link);
+int shm_link_attach(struct link *generic, struct port *port);
+int shm_link_establish(struct link *generic, const void *private_data, uint32_t len);
+int shm_link_stop(struct link *generic);
+void shm_link_destroy(struct link *generic);
 /* From the data path: breaks the link at both ends, as a NIC would. */
 COLD void link_fault(struct shm_link *link, enum fault fault);
 
@@ -205,18 +205,18 @@ int source_watch(const struct shm_driver *driver, struct source *source, uint32_
 void link_await_greeting(struct shm_link *link);
 /* No event names the link after this. */
 void link_silence(struct shm_link *link);
-bool shm_next_event(struct driver *driver, struct driver_event *event);
+bool shm_next_event(struct driver *generic, struct driver_event *event);
 
 /* receive.c */
-uint32_t shm_poll(struct port *port, struct completion *completions, uint32_t max);
-uint32_t shm_post_receives(struct port *port, const uint32_t *indexes, uint32_t count);
+uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t max);
+uint32_t shm_post_receives(struct port *generic, const uint32_t *indexes, uint32_t count);
 
 /* post.c */
-int shm_post(struct link *link, const struct work *work, uint32_t count);
+int shm_post(struct link *generic, const struct work *first, uint32_t count);
 
 /* windows.c */
-int shm_expose(struct link *link, const struct rpcrdma_region *region, struct work *bind);
-int shm_revoke(struct link *link, uint16_t window, uint32_t key);
+int shm_expose(struct link *generic, const struct rpcrdma_region *region, struct work *bind);
+int shm_revoke(struct link *generic, uint16_t window, uint32_t key);
 void window_mark_revoked(struct shm_link *link, uint16_t window);
 /* After marking: the server's claim, if it may be using a revoked key; else 0. */
 uint64_t window_conflict(const struct shm_link *link);
