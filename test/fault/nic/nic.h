@@ -86,8 +86,8 @@ void nic_clog(const struct driver *client, bool clogged);
 /* Tells the peers of all cut links, as a connection manager's timeouts would. */
 void nic_expire_cut_links(void);
 
-void nic_remove_device(struct driver *driver);
-void nic_restore_device(struct driver *driver);
+void nic_remove_device(struct driver *generic);
+void nic_restore_device(struct driver *generic);
 
 /* Whether a key, or work not yet carried out, reaches any of these bytes. */
 bool nic_reaches(const void *addr, size_t len);

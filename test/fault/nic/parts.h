@@ -113,36 +113,36 @@ extern struct list nic_links;
 struct nic_link *nic_nth_link(uint32_t nth);
 /* Puts a link in the error state, and tells its owner. */
 void nic_break(struct nic_link *link, int status);
-int nic_listen(struct driver *driver, const struct address *address, struct acceptor **acceptor);
-void nic_unlisten(struct acceptor *acceptor);
+int nic_listen(struct driver *generic, const struct address *address, struct acceptor **opened);
+void nic_unlisten(struct acceptor *generic);
 void nic_lose_acceptors(struct nic_driver *driver);
-int nic_connect(struct driver *driver, const struct address *address, struct link **link);
-int nic_attach(struct link *link, struct port *port);
-int nic_establish(struct link *link, const void *private_data, uint32_t len);
+int nic_connect(struct driver *generic, const struct address *address, struct link **opened);
+int nic_attach(struct link *generic, struct port *port);
+int nic_establish(struct link *generic, const void *private_data, uint32_t len);
 int nic_join(struct link *link);
 void nic_leave(struct link *link);
-int nic_stop(struct link *link);
-void nic_destroy(struct link *link);
+int nic_stop(struct link *generic);
+void nic_destroy(struct link *generic);
 
 /* keys.c */
-int nic_register(struct device *device, const struct rpcrdma_region *region,
+int nic_register(struct device *device, const struct rpcrdma_region *range,
 		 struct registration *registration);
 void nic_deregister(struct device *device, struct registration *registration);
 void nic_check_local(const struct nic_link *link, const struct work *work);
-int nic_expose(struct link *link, const struct rpcrdma_region *region, struct work *bind);
-int nic_revoke(struct link *link, uint16_t window, uint32_t key);
+int nic_expose(struct link *generic, const struct rpcrdma_region *region, struct work *bind);
+int nic_revoke(struct link *generic, uint16_t index, uint32_t key);
 void nic_set_window(struct nic_window *window, enum window_state state);
 /* NULL unless @key is live. */
 struct nic_window *nic_find_window(const struct nic_link *link, uint32_t key);
 
 /* queues.c */
-int nic_port_create(struct device *device, const struct port_config *config, struct port **port);
+int nic_port_create(struct device *device, const struct port_config *config, struct port **created);
 void nic_port_destroy(struct port *port);
-uint32_t nic_poll(struct port *port, struct completion *completions, uint32_t max);
-uint32_t nic_post_receives(struct port *port, const uint32_t *indexes, uint32_t count);
+uint32_t nic_poll(struct port *generic, struct completion *completions, uint32_t max);
+uint32_t nic_post_receives(struct port *generic, const uint32_t *indexes, uint32_t count);
 int nic_arm(struct port *port);
 void nic_disarm(struct port *port);
 void nic_report(struct nic_link *link, struct nic_completion *slot, struct completion completion);
 
 /* work.c */
-int nic_post(struct link *link, const struct work *work, uint32_t count);
+int nic_post(struct link *generic, const struct work *work, uint32_t count);

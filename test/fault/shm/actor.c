@@ -17,6 +17,7 @@ static struct host host;
 
 static void protect_loans(int access)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call */
 	mprotect(host.service.loans[0].memory, SERVICE_LOANS * host.service.loan_size, access);
 }
 
@@ -25,7 +26,7 @@ static void freeze(int signal_number)
 {
 	signal(signal_number, SIG_DFL);
 	raise(SIGSTOP);
-	protect_loans(PROT_READ | PROT_WRITE); /* NOLINT(*-signal-handler,cert-*): a system call */
+	protect_loans(PROT_READ | PROT_WRITE);
 }
 
 /* Answers the first deferred request, and freezes as its RDMA Write starts on the lent results. */
