@@ -289,7 +289,14 @@ static void settle(void)
 /* After the storm each client works as well as ever, and holds nothing between calls. */
 static void check_recovery(void)
 {
+	uint32_t connections = 0;
+
 	settle();
+	for (struct caller *caller = simulation.callers; caller < simulation.callers + MAX_CALLERS;
+	     caller++)
+		connections += caller->client && !caller->reverse ? caller->connections : 0;
+	require(nic.links == 2 * connections, "%u links for %u connections", nic.links,
+		connections);
 	simulation.disturbed = simulation.short_of_memory = false;
 	for (struct caller *caller = simulation.callers; caller < simulation.callers + MAX_CALLERS;
 	     caller++)
