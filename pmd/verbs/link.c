@@ -10,7 +10,7 @@ enum {
 	SIGNAL_INTERVAL = 32,
 	INLINE_WANTED = 256,
 	MAX_TRANSFER = 1024 * MIB,
-	RETRY_COUNT = 7,
+	RETRY_COUNT = 6, /* Soft-RoCE takes 7 to mean for ever */
 
 	/* How long to wait for a device to say that a stopped link has taken its last Receive.
 	 * Soft-RoCE in Linux 6.1 never says so. */
