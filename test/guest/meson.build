@@ -11,8 +11,10 @@ endforeach
 foreach name, args : {
   'programs': ['--', files('programs'), programs],
   'driver-6.1': ['--kernel', '6.1', '--', files('programs'), 'driver', verbs_suite],
+  'calls': ['--nfsd', '--', files('calls'), rpcrdma_bench],
   'crowd': ['--', files('crowd'), rpcrdma_bench, nfsd],
   'faults': ['--', files('faults'), rpcrdma_bench],
 }
   test(name, guest_run, args: [time_limit, args], kwargs: guest_options)
 endforeach
+test('cable', find_program('cable'), args: rpcrdma_bench, kwargs: guest_options)
