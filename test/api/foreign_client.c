@@ -149,7 +149,7 @@ Test(headers, a_call_cut_at_any_byte_is_dropped_or_refused)
 	const uint32_t header_len = call->len - 40;
 	uint64_t dropped = 0;
 
-	while (call->len--) {
+	while (--call->len) {
 		const uint8_t *answer;
 
 		peer_send(peer, call);

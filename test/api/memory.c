@@ -79,10 +79,10 @@ Test(memory, a_buffer_across_two_regions_is_refused_whole_and_taken_split)
 						  &regions[i]));
 	fill((uint8_t *)heap, sizeof(heap), 1);
 	probe_init(&probe, PROC_ECHO_DATA);
-	probe_expect_data(&probe, heap[1] - 1, 2, regions[1]);
+	probe_expect_data(&probe, heap[0] + sizeof(heap[0]) - 1, 2, regions[1]);
 	assert_fails(rpcrdma_call_submit(from, &probe.call), -EFAULT, "region");
 	probe_expect_data(&probe, caller.memory, sizeof(heap), caller.region);
-	probe_send_data(&probe, heap[1] - 1, 2, regions[0]);
+	probe_send_data(&probe, heap[0] + sizeof(heap[0]) - 1, 2, regions[0]);
 	assert_fails(rpcrdma_call_submit(from, &probe.call), -EFAULT, "region");
 	probe_send_data(&probe, heap, sizeof(heap), regions[0]);
 	assert_fails(rpcrdma_call_submit(from, &probe.call), -EFAULT, "region");

@@ -22,6 +22,13 @@ Test(pools, short_empty_and_failed_reads_give_their_true_length_and_leak_nothing
 	finish();
 }
 
+/* Hugepages would round the pools up. */
+static struct rpcrdma_client *start_with_exact_pools(void)
+{
+	return start_session(ENGINE_OPTIONS(.no_hugepages = true),
+			     ENGINE_OPTIONS(.no_hugepages = true));
+}
+
 static uint64_t buffer_stalls(const struct node *node)
 {
 	return queue_stats(node->queue).counters.buffer_stalls;
@@ -29,7 +36,7 @@ static uint64_t buffer_stalls(const struct node *node)
 
 Test(pools, a_request_waiting_for_memory_blocks_no_other_and_resumes_with_no_traffic)
 {
-	struct rpcrdma_client *froms[3] = {start_session(NULL, NULL)};
+	struct rpcrdma_client *froms[3] = {start_with_exact_pools()};
 	struct rpcrdma_request *requests[2];
 	struct probe probes[3];
 
@@ -59,7 +66,7 @@ Test(pools, a_request_waiting_for_memory_blocks_no_other_and_resumes_with_no_tra
 
 Test(pools, one_greedy_client_leaves_room_for_another)
 {
-	struct rpcrdma_client *greedy = start_session(NULL, NULL);
+	struct rpcrdma_client *greedy = start_with_exact_pools();
 	struct rpcrdma_client *modest = node_connect(&caller, callee.url, NULL);
 	struct probe probes[16];
 	struct probe probe;
@@ -87,7 +94,7 @@ Test(pools, far_more_than_fits_is_staged_in_turn_at_both_ends)
 		CALLS = 12,
 		LEN = NODE_MAX_MESSAGE - KIB
 	};
-	struct rpcrdma_client *from = start_session(NULL, NULL);
+	struct rpcrdma_client *from = start_with_exact_pools();
 	static uint8_t data[CALLS][LEN];
 	struct rpcrdma_region *region;
 	struct probe probes[CALLS];

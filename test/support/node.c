@@ -94,21 +94,21 @@ void node_adopt(struct node *node, struct rpcrdma_engine *engine, size_t memory_
 	nodes = node;
 }
 
-void node_start(struct node *node, const struct rpcrdma_engine_options *given)
+void node_start(struct node *node, const struct rpcrdma_engine_options *options)
 {
-	struct rpcrdma_engine_options options = given ? *given : *ENGINE_OPTIONS();
+	struct rpcrdma_engine_options settled = options ? *options : *ENGINE_OPTIONS();
 	struct rpcrdma_engine *engine;
 
-	if (!options.max_message)
-		options.max_message = NODE_MAX_MESSAGE;
-	if (!options.receive_buffers)
-		options.receive_buffers = NODE_RECEIVES;
-	if (!options.trace_records)
-		options.trace_records = 1024;
-	if (!options.stall_timeout_ms)
-		options.stall_timeout_ms = LONG_MS;
-	assert_ok(rpcrdma_engine_create(&options, &engine));
-	node_adopt(node, engine, 2 * (size_t)options.max_message);
+	if (!settled.max_message)
+		settled.max_message = NODE_MAX_MESSAGE;
+	if (!settled.receive_buffers)
+		settled.receive_buffers = NODE_RECEIVES;
+	if (!settled.trace_records)
+		settled.trace_records = 1024;
+	if (!settled.stall_timeout_ms)
+		settled.stall_timeout_ms = LONG_MS;
+	assert_ok(rpcrdma_engine_create(&settled, &engine));
+	node_adopt(node, engine, 2 * (size_t)settled.max_message);
 }
 
 void node_stop(struct node *node)
@@ -171,16 +171,16 @@ void node_unlisten(struct node *node)
 }
 
 struct rpcrdma_client *node_connect(struct node *node, const char *url,
-				    const struct rpcrdma_client_options *given)
+				    const struct rpcrdma_client_options *options)
 {
-	struct rpcrdma_client_options options = given ? *given : *CLIENT_OPTIONS();
+	struct rpcrdma_client_options settled = options ? *options : *CLIENT_OPTIONS();
 	const uint32_t before = queue_stats(node->queue).connections;
 	struct rpcrdma_client *opened;
 
-	if (!options.timeout_ms)
-		options.timeout_ms = LONG_MS;
-	assert_ok(rpcrdma_client_open(node->queue, url, &options, &opened));
-	wait_until(queue_stats(node->queue).connections >= before + MAX(options.connections, 1));
+	if (!settled.timeout_ms)
+		settled.timeout_ms = LONG_MS;
+	assert_ok(rpcrdma_client_open(node->queue, url, &settled, &opened));
+	wait_until(queue_stats(node->queue).connections >= before + MAX(settled.connections, 1));
 	return opened;
 }
 
