@@ -80,7 +80,8 @@ static uint8_t *begin_in_session(uint32_t count)
 {
 	uint8_t *at = mempcpy(PUT(begin(count + 1), OP_SEQUENCE), session_id, ID_SIZE);
 
-	return PUT(at, ++sequence, 0, 0, FALSE);
+	sequence++;
+	return PUT(at, sequence, 0, 0, FALSE);
 }
 
 /* Sends @message up to @end, and leaves @results at those of the last operation. */

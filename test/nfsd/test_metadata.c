@@ -208,6 +208,9 @@ Test(metadata, readdirplus_gives_handles_that_work)
 			args.cookie = entry->cookie;
 		}
 
+		if (!ok->entries)
+			break;
+
 		const nfs_fh3 *first = &ok->entries->object.post_op_fh3_u.handle;
 		const struct nfs_handle file =
 			nfs_handle_copy(first->nfs_fh3_val, first->nfs_fh3_len);
