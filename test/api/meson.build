@@ -7,3 +7,4 @@ api_suite = executable(
   dependencies: support_dep,
 )
 test('api', api_suite, suite: 'api', timeout: 1200)
+guest_programs += [['api', api_suite]]
