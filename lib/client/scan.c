@@ -230,7 +230,7 @@ void client_scan(struct task *task)
 		task_at(client->queue, &client->scan, client->first_deadline);
 }
 
-/* Design rule: only a call that never left, or that is safe to repeat, is sent again. */
+/* Only a call that never left, or that is safe to repeat, is sent again. */
 static void settle_sent(struct requester *requester, struct call *call)
 {
 	struct rpcrdma_client *client = requester->client;
