@@ -7,6 +7,10 @@
 enum {
 	/* Looks at any ring of the port: long for a lone link, short for each of thousands. */
 	QUIET_LOOKS = 16384,
+	/* Fetched while waiting, so that they come with a message's first line, not a miss later.
+	 */
+	SHORT_MESSAGE = 3 * CACHE_LINE,
+	READ_AHEAD = 12 * CACHE_LINE,
 };
 
 uint32_t shm_post_receives(struct port *generic, const uint32_t *indexes, uint32_t count)
@@ -17,6 +21,25 @@ uint32_t shm_post_receives(struct port *generic, const uint32_t *indexes, uint32
 	memcpy(port->posted + port->posted_count, indexes, count * sizeof(*indexes));
 	port->posted_count += count;
 	return count;
+}
+
+/* Free where the producer has not written since the last lap: those lines are still ours. */
+static ALWAYS_INLINE void prefetch_lines(const struct ring *ring, size_t at, size_t len)
+{
+	for (size_t done = 0; done < len; done += CACHE_LINE)
+		__builtin_prefetch(ring->base + at + done);
+}
+
+/* The next pack, if it is there, crosses between the cores while this one is handled. */
+static void prefetch_record(const struct ring *ring, uint32_t at)
+{
+	uint64_t header = atomic_load_explicit(ring_word(ring, at), memory_order_relaxed);
+
+	if ((uint8_t)header == RECORD_WRAP) {
+		at = 0;
+		header = atomic_load_explicit(ring_word(ring, at), memory_order_relaxed);
+	}
+	prefetch_lines(ring, at + CACHE_LINE, MIN((uint32_t)header >> 8, ring->size - at));
 }
 
 /* Handles all but a Send that can be delivered. Returns where to go on, unless the link dies. */
@@ -85,8 +108,11 @@ static NOINLINE struct completion *read_ring(struct shm_link *link, struct compl
 		at = next;
 		/* A full pack is a burst's worth: answer it while the peer works on the one before.
 		 */
-		if (len > port->receive_size / 2 && messages)
+		if (len > port->receive_size / 2 && messages) {
+			prefetch_record(&ring, at);
 			break;
+		}
+		prefetch_lines(&ring, at + READ_AHEAD, SHORT_MESSAGE);
 	}
 	port->posted_count = posted_count;
 	link->in.at = at;
@@ -110,14 +136,6 @@ static ALWAYS_INLINE bool take_completion(struct shm_link *link, struct completi
 	return true;
 }
 
-/* Then a short message's other lines come with its first, rather than one miss later. */
-static ALWAYS_INLINE void prefetch_message(const struct ring *ring)
-{
-	__builtin_prefetch(ring->base + ring->at + CACHE_LINE);
-	__builtin_prefetch(ring->base + ring->at + 2 * CACHE_LINE);
-	__builtin_prefetch(ring->base + ring->at + 3 * CACHE_LINE);
-}
-
 uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t max)
 {
 	struct shm_port *port = shm_port(generic);
@@ -138,7 +156,7 @@ uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t
 		else if (unlikely(port->looks - link->last_busy > QUIET_LOOKS) && next < end)
 			link_unwatch(link);
 		else
-			prefetch_message(&link->in);
+			prefetch_lines(&link->in, link->in.at + CACHE_LINE, SHORT_MESSAGE);
 		if (next == end) {
 			/* The next poll starts after this link, so that each gets its turn. */
 			list_rotate(&port->watched, node->next);
