@@ -17,7 +17,7 @@ subdir('lib')
 if get_option('apps')
   subdir('apps')
 endif
-if get_option('tests') and not meson.is_subproject()
+if get_option('tests') and get_option('apps') and not meson.is_subproject()
   subdir('bench')
   subdir('test')
 endif

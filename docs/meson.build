@@ -4,7 +4,7 @@ install_subdir(
   install_dir: doc_dir, strip_directory: true,
   exclude_directories: 'man', exclude_files: 'meson.build',
 )
-install_data('../LICENSE', install_dir: doc_dir)
+install_data('../LICENSE', '../README.md', '../CHANGELOG.md', install_dir: doc_dir)
 install_subdir('../examples', install_dir: doc_dir / 'examples', strip_directory: true)
 
 generate = [find_program('man/generate'), meson.project_version()]
