@@ -125,6 +125,7 @@ int client_create(struct rpcrdma_queue *queue, const struct rpcrdma_client_optio
 	task_init(&client->scan, client_scan);
 	task_init(&client->reconnect, connect_missing);
 	list_append(&queue->tenants, &client->tenant.node);
+	queue->tenant_count++;
 	*created = client;
 	return 0;
 }
@@ -135,6 +136,7 @@ void client_free(struct rpcrdma_client *client)
 	task_cancel(&client->scan);
 	task_cancel(&client->reconnect);
 	list_unlink(&client->tenant.node);
+	client->queue->tenant_count--;
 	client->queue->freed = true; /* it may have had first claim on a pool */
 	free(client->extension);
 	free(client);

@@ -118,7 +118,7 @@ struct rpcrdma_client {
 	uint32_t bucket_mask;
 	uint32_t next_xid;
 	bool backed_up; /* calls wait, or something else needs the pump after each reply */
-	bool scan_due;	/* within a millisecond */
+	bool scan_due;	/* on the next beat */
 	bool closing;
 	bool reverse; /* on an endpoint that it does not own */
 

@@ -2,14 +2,15 @@
 /*
  * The ends of calls that get no reply: deadlines, cancels, closing and lost endpoints.
  *
- * Submitting a call reads no clock and sets no timer. A scan within the next millisecond gives new
+ * Submitting a call reads no clock and sets no timer. A scan soon after gives new
  * calls their deadlines, and looks at the others only when the earliest is due.
  */
 #include "client/client.h"
 
 enum {
 	SCAN_MS = 1,
-	CALLS_PER_SCAN_MS = 8192, /* a longer list is scanned less often */
+	CALLS_PER_SCAN_MS = 8192,  /* a longer list is scanned less often */
+	CLIENTS_PER_SCAN_MS = 128, /* and so are more clients */
 	CREDIT_PATIENCE_MS = 250,
 };
 
@@ -20,10 +21,15 @@ struct finished {
 	bool requeue; /* the waiting calls have changed */
 };
 
+/* All of a queue's clients keep to one beat, so that its timers are walked once for them all. */
 void client_scan_soon(struct rpcrdma_client *client)
 {
+	struct rpcrdma_queue *queue = client->queue;
+	const uint64_t beat =
+		(SCAN_MS + queue->tenant_count / CLIENTS_PER_SCAN_MS) * queue->engine->ticks_per_ms;
+
 	client->scan_due = true;
-	task_at(client->queue, &client->scan, queue_after_ms(client->queue, SCAN_MS));
+	task_at(queue, &client->scan, (queue->trace.now / beat + 1) * beat);
 }
 
 void client_scan_now(struct rpcrdma_client *client)

@@ -81,6 +81,7 @@ struct rpcrdma_queue {
 	uint32_t pools_claimed; /* a bit for each that a stalled task waits for */
 	struct list endpoints;
 	struct list tenants;
+	uint32_t tenant_count;
 	uint32_t slots_made;
 	uint16_t free_slot;
 	bool evicting;

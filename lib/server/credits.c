@@ -18,16 +18,14 @@ static uint32_t demand(struct responder *responder)
 	const struct rpcrdma_queue *queue = responder->endpoint->queue;
 
 	if (queue->trace.now >= responder->period_end) {
-		const uint64_t period = DEMAND_PERIOD_MS * queue->engine->ticks_per_ms;
-		const bool adjacent = queue->trace.now - responder->period_end < period;
-
-		responder->served_before = adjacent ? responder->served : 0;
+		/* However long ago: a client of a busy server gets its turn less often. */
+		responder->served_before = responder->served;
 		responder->served = 0;
-		responder->period_end = queue->trace.now + period;
+		responder->period_end = queue_after_ms(queue, DEMAND_PERIOD_MS);
 	}
 	responder->served++;
-	/* Twice what it holds with us, so that it can always show that it wants more. */
-	return MAX(2 * responder->held, MAX(responder->served, responder->served_before));
+	/* Twice what it has used, so that it can always show that it wants more. */
+	return 2 * MAX(responder->held, MAX(responder->served, responder->served_before));
 }
 
 static uint32_t scarce_target(struct responder *responder)
