@@ -27,6 +27,7 @@ struct endpoint *endpoint_alloc(struct rpcrdma_engine *engine)
 	endpoint->control.engine = engine;
 	list_init(&endpoint->node);
 	list_init(&endpoint->dirty_node);
+	list_init(&endpoint->liveness.node);
 	list_init(&endpoint->control.node);
 	task_init(&endpoint->teardown, tell_roles_lost);
 	return endpoint;
@@ -163,8 +164,10 @@ static int bring_up(struct endpoint *endpoint)
 	negotiate(endpoint);
 	trace_rare(&endpoint->queue->trace, TRACE_CONNECTED, endpoint->id, 0, 0, listener != NULL,
 		   endpoint->send_inline, endpoint->receive_inline);
-	if (!listener)
+	if (!listener) {
+		liveness_start(endpoint);
 		return requester->connected(requester);
+	}
 
 	status = listener->adopt(listener, endpoint);
 	if (status)
@@ -217,8 +220,8 @@ COLD void endpoint_detach(struct endpoint *endpoint, int status)
 	endpoint->state = ENDPOINT_DETACHED;
 	endpoint->status = status;
 	endpoint->limit = endpoint->queued;
-
 	list_remove(&endpoint->dirty_node);
+	list_remove(&endpoint->liveness.node);
 	snprintf(endpoint->reason, sizeof(endpoint->reason), "%s",
 		 status ? rpcrdma_last_error() : "closed by this end");
 	if (endpoint->joined) {

@@ -62,6 +62,13 @@ struct endpoint_control {
 	struct errand start, stop, destroy;
 };
 
+struct liveness {
+	struct list node;
+	uint64_t due;	/* the next look */
+	uint64_t signs; /* of life, at the last one */
+	uint32_t silent_looks;
+};
+
 struct endpoint {
 	struct rpcrdma_queue *queue;
 	struct queue_port *port;
@@ -110,6 +117,7 @@ struct endpoint {
 	uint32_t keys;	   /* open to the peer */
 	int status;
 	struct list node;
+	struct liveness liveness;
 	struct task teardown;
 	_Atomic uint32_t references;
 	struct address address; /* outgoing only */
@@ -160,6 +168,9 @@ void endpoint_retire(struct endpoint *endpoint, uint32_t count, bool done);
 bool endpoint_open_pack(struct endpoint *endpoint);
 void endpoint_close_pack(struct endpoint *endpoint);
 
+/* Disconnects a peer that has taken nothing for stall_timeout_ms. */
+COLD void endpoint_give_up(struct endpoint *endpoint);
+
 /* The most entries that are sure to be free at once, sooner or later. */
 static inline uint32_t endpoint_max_burst(const struct endpoint *endpoint)
 {
@@ -185,8 +196,7 @@ static ALWAYS_INLINE uint64_t endpoint_next_id(const struct endpoint *endpoint)
 	return endpoint->first_id | (uint16_t)endpoint->queued;
 }
 
-/* Takes the next entry, which endpoint_room() has just found. The caller fills in all but its id.
- */
+/* Takes the entry that endpoint_room() has just found. The caller fills in all but its id. */
 static ALWAYS_INLINE struct work *endpoint_queue_work(struct endpoint *endpoint,
 						      struct retiree *retiree)
 {
@@ -260,6 +270,12 @@ static inline void endpoint_count_stall(struct endpoint *endpoint, enum stall_ca
 	endpoint->counters.send_queue_stalls += cause == STALL_SEND_QUEUE;
 	endpoint->counters.buffer_stalls += cause == STALL_BUFFER;
 }
+
+/* liveness.c */
+
+/* Watches an endpoint from when it may send until it is detached. Serves as a letter too. */
+void liveness_start(void *subject);
+void liveness_look(struct task *task);
 
 /* stats.c */
 void counters_add(struct rpcrdma_counters *sum, const struct rpcrdma_counters *more);

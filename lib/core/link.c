@@ -275,6 +275,8 @@ static void accept_link(struct errand *errand)
 	status = report(endpoint, TRACE_ACCEPT_ERR, establish(endpoint));
 	if (status)
 		end(endpoint, status);
+	else if (endpoint->link->needs_probes)
+		control_tell(endpoint->queue, &endpoint->control.up, liveness_start, endpoint);
 }
 
 void link_ask_connect(struct endpoint *endpoint)

@@ -39,7 +39,7 @@ static unsigned int run_tasks(struct list *list)
 	return count;
 }
 
-/* Only clients have timers, one or two each, so a list is enough. */
+/* There are only one or two timers for each client, so a list is enough. */
 static void run_timers(struct rpcrdma_queue *queue)
 {
 	struct list expired;

@@ -55,7 +55,7 @@ bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t 
 	struct pool *pool = &queue->pools[kind];
 
 	if (queue->pools_claimed & 1U << kind ||
-	    (*held && *held + pool_pages(bytes) > pool->pages / 2))
+	    (*held && *held + 2 * pool_pages(bytes) > pool->free_pages))
 		return false;
 	if (!pool_take(pool, bytes, buffer)) {
 		if (*held == 0)
@@ -63,7 +63,7 @@ bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t 
 		return false;
 	}
 	*held += buffer->pages;
-	queue->pool_pages_taken += buffer->pages;
+
 	return true;
 }
 
@@ -71,7 +71,7 @@ void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, uint32_
 		       struct pool_buffer *buffer)
 {
 	*held -= buffer->pages;
-	queue->pool_pages_taken -= buffer->pages;
+
 	pool_give(&queue->pools[kind], buffer);
 	queue->freed = true;
 }
@@ -103,7 +103,9 @@ static int queue_init(struct rpcrdma_queue *queue, struct rpcrdma_engine *engine
 	list_init(&queue->stalled);
 	list_init(&queue->timers);
 	list_init(&queue->endpoints);
+	list_init(&queue->probed);
 	list_init(&queue->tenants);
+	task_init(&queue->liveness, liveness_look);
 
 	queue->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -51,8 +51,7 @@ struct rpcrdma_queue {
 	struct rpcrdma_engine *engine;
 	const uint64_t *test_clock;
 	uint64_t pass_start;
-	uint64_t
-		next_chore; /* the earlier of @next_due and the end of the rate window; or 0: now */
+	uint64_t next_chore; /* the earlier of @next_due and the end of the rate window */
 	struct queue_port *ports;
 	struct list dirty;   /* endpoints with work to post */
 	struct list soon;    /* tasks */
@@ -77,9 +76,11 @@ struct rpcrdma_queue {
 	uint64_t window_start;
 	uint64_t window_first_record;
 	struct pool pools[POOL_COUNT]; /* made by the control thread before their first endpoint */
-	uint64_t pool_pages_taken;
+
 	uint32_t pools_claimed; /* a bit for each that a stalled task waits for */
 	struct list endpoints;
+	struct list probed; /* endpoints, the next to be looked at first */
+	struct task liveness;
 	struct list tenants;
 	uint32_t tenant_count;
 	uint32_t slots_made;
@@ -173,7 +174,8 @@ int queue_provide_pool(struct rpcrdma_queue *queue, enum pool_kind kind);
  * @held counts the pages that one peer has. On failure the caller must stall.
  *
  * A peer's first buffer may be of any size, and if it must wait, everybody waits behind it, so that
- * small buffers cannot starve a large one. Further ones stop at half the pool and hold nobody up.
+ * small buffers cannot starve a large one. Further ones hold nobody up, and stop where the peer
+ * would have more than is left: at half of an empty pool, and at half of what other hoarders leave.
  */
 bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t bytes,
 		       uint32_t *held, struct pool_buffer *buffer);

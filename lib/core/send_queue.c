@@ -82,19 +82,25 @@ static void choose_signalling(struct endpoint *endpoint, uint32_t count)
 	}
 }
 
+void endpoint_give_up(struct endpoint *endpoint)
+{
+	const uint64_t oldest = endpoint->first_id | (uint16_t)endpoint->retired;
+
+	endpoint_trace_rare(endpoint, TRACE_STALL_ERR, (uint32_t)oldest, 0, 0, 0);
+	endpoint_detach(endpoint, fail(-ETIMEDOUT, "the peer has taken nothing for %u ms",
+				       endpoint->queue->engine->options.stall_timeout_ms));
+}
+
 static COLD uint32_t wait_for_room(struct endpoint *endpoint)
 {
 	const struct rpcrdma_engine *engine = endpoint->queue->engine;
-	const uint32_t patience_ms = engine->options.stall_timeout_ms;
 	const uint64_t now = endpoint->queue->trace.now;
 
 	if (!endpoint->blocked_since)
 		endpoint->blocked_since = now;
-	if (now - endpoint->blocked_since < patience_ms * engine->ticks_per_ms)
+	if (now - endpoint->blocked_since < engine->options.stall_timeout_ms * engine->ticks_per_ms)
 		return 0;
-	endpoint_trace_rare(endpoint, TRACE_STALL_ERR, (uint32_t)endpoint->pending->id, 0, 0, 0);
-	endpoint_detach(endpoint,
-			fail(-ETIMEDOUT, "the peer has taken nothing for %u ms", patience_ms));
+	endpoint_give_up(endpoint);
 	return 1;
 }
 

@@ -90,16 +90,17 @@ struct link {
 	bool packs;
 
 	/* Known from link_attach() on. */
-	uint32_t send_depth;	  /* work requests not yet retired: 4 to 16384 */
-	uint32_t signal_interval; /* worth leaving unsignalled; 1 where completions cost nothing */
-	uint32_t max_transfer;	  /* bytes in one Read or Write */
-	uint32_t
-		chunk_worthwhile; /* a data item this long is cheaper as a chunk, even if it fits */
-	uint32_t window_count;	  /* keys that can be open at once; 0 on an incoming link */
+	uint32_t send_depth;	   /* work requests not yet retired: 4 to 16384 */
+	uint32_t signal_interval;  /* worth leaving unsignalled; 1 where completions cost nothing */
+	uint32_t max_transfer;	   /* bytes in one Read or Write */
+	uint32_t chunk_worthwhile; /* an item this long is cheaper as a chunk, even if it fits */
+	uint32_t window_count;	   /* keys that can be open at once; 0 on an incoming link */
 	/* False: expose() registers memory at once, only revoke() ends that, and neither WORK_BIND
 	 * nor either invalidation may be used on our keys. */
 	bool has_windows;
 	bool exposes_only_fds; /* expose() needs a region that has an fd */
+	/* A vanished peer shows only in failed work, so WORK_WRITE must take a length of 0. */
+	bool needs_probes;
 };
 
 enum event_kind {

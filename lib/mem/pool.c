@@ -16,7 +16,8 @@ int pool_init(struct pool *pool, struct rpcrdma_region *region)
 
 	if (!taken)
 		return fail(-ENOMEM, "out of memory for a pool");
-	*pool = (struct pool){.region = region, .taken = taken, .pages = pages};
+	*pool = (struct pool){
+		.region = region, .taken = taken, .pages = pages, .free_pages = pages};
 	return 0;
 }
 
@@ -62,6 +63,7 @@ bool pool_take(struct pool *pool, size_t bytes, struct pool_buffer *buffer)
 
 		if (obstacle >= first + count) {
 			flip_pages(pool, first, count);
+			pool->free_pages -= (uint32_t)count;
 			if (first == pool->lowest_free)
 				pool->lowest_free += (uint32_t)count;
 			*buffer = (struct pool_buffer){pool->region->addr + first * POOL_PAGE,
@@ -80,6 +82,7 @@ void pool_give(struct pool *pool, struct pool_buffer *buffer)
 	const uint32_t first = (uint32_t)((size_t)(buffer->addr - pool->region->addr) / POOL_PAGE);
 
 	flip_pages(pool, first, buffer->pages);
+	pool->free_pages += buffer->pages;
 	pool->lowest_free = MIN(pool->lowest_free, first);
 	buffer->addr = NULL;
 }

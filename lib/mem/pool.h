@@ -12,6 +12,7 @@ struct pool {
 	struct rpcrdma_region *region; /* not the pool's to free */
 	uint64_t *taken;	       /* a bit per page */
 	uint32_t pages;
+	uint32_t free_pages;
 	uint32_t lowest_free; /* nothing below is free */
 };
 

@@ -64,27 +64,36 @@ Test(pools, a_request_waiting_for_memory_blocks_no_other_and_resumes_with_no_tra
 	finish();
 }
 
-Test(pools, one_greedy_client_leaves_room_for_another)
+Test(pools, greedy_clients_leave_room_for_another)
 {
-	struct rpcrdma_client *greedy = start_with_exact_pools();
-	struct rpcrdma_client *modest = node_connect(&caller, callee.url, NULL);
-	struct probe probes[16];
+	enum {
+		GREEDY = 3,
+		CALLS = 24
+	};
+	static struct probe probes[GREEDY][CALLS];
+	struct rpcrdma_client *modest = start_with_exact_pools();
 	struct probe probe;
 
-	earn_credits(greedy, ARRAY_SIZE(probes));
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		probe_init(&probes[i], PROC_HOLD);
-		probe_send_data(&probes[i], caller.memory, 60000, caller.region);
-		probe_submit(greedy, &probes[i]);
+	for (size_t i = 0; i < GREEDY; i++) {
+		struct rpcrdma_client *greedy = node_connect(&caller, callee.url, NULL);
+		const uint64_t stalls = buffer_stalls(&callee);
+
+		earn_credits(greedy, CALLS);
+		for (size_t j = 0; j < CALLS; j++) {
+			probe_init(&probes[i][j], PROC_HOLD);
+			probe_send_data(&probes[i][j], caller.memory, 16000, caller.region);
+			probe_submit(greedy, &probes[i][j]);
+		}
+		wait_until(buffer_stalls(&callee) > stalls);
+		/* The first takes half the pool, the second a quarter, the third an eighth. */
+		probe_init(&probe, PROC_NULL);
+		probe_send_data(&probe, caller.memory, 200000 >> i, caller.region);
+		probe_run(modest, &probe, 0);
 	}
-	wait_until(buffer_stalls(&callee));
-	probe_init(&probe, PROC_NULL);
-	probe_send_data(&probe, caller.memory, 200000, caller.region);
-	probe_run(modest, &probe, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
+	for (size_t i = 0; i < (size_t)GREEDY * CALLS; i++)
 		rpcrdma_reply(await_request(), NULL, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		probe_await(&probes[i], 0);
+	for (size_t i = 0; i < (size_t)GREEDY * CALLS; i++)
+		probe_await(&probes[i / CALLS][i % CALLS], 0);
 	finish();
 }
 

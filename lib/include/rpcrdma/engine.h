@@ -36,7 +36,10 @@ struct rpcrdma_engine_options {
 	size_t pool_size;
 	/** Quiet time before rpcrdma_queue_idle() sleeps; 200. */
 	uint32_t idle_us;
-	/** A peer that accepts none of our queued work for this long is disconnected; 10000. */
+	/**
+	 * A peer that takes none of our work for this long is disconnected; 10000. On a NIC, one
+	 * that has been silent for a quarter to a half of it is sent an empty RDMA Write.
+	 */
 	uint32_t stall_timeout_ms;
 	/** rpcrdma_queue_idle() never sleeps or yields. */
 	bool busy_poll;
