@@ -28,13 +28,26 @@ threads_dep = dependency('threads')
 
 # libdpdk.pc names every DPDK library; take its flags, and link only the parts in use.
 dpdk = dependency('libdpdk', include_type: 'system')
-dpdk_headers_dep = dpdk.partial_dependency(compile_args: true, includes: true)
-dpdk_libs = {}
-foreach part : ['eal', 'ring', 'telemetry']
-  dpdk_libs += {
-    part: cc.find_library('rte_' + part, dirs: dpdk.get_variable(pkgconfig: 'libdir')),
-  }
+dpdk_libdir = dpdk.get_variable(pkgconfig: 'libdir')
+
+# A shared EAL loads every driver that is installed, and has no flag against it; a static one loads
+# none. The installed libraries must share their host's EAL, but our own programs need not.
+dpdk_parts = ['ring', 'eal', 'telemetry'] # each before what it needs
+dpdk_shared_libs = []
+foreach part : dpdk_parts
+  dpdk_shared_libs += cc.find_library('rte_' + part, dirs: dpdk_libdir)
 endforeach
+dpdk_dep = declare_dependency(
+  dependencies: [dpdk.partial_dependency(compile_args: true, includes: true), dpdk_shared_libs],
+)
+if get_option('static_eal') and get_option('apps')
+  archives = []
+  foreach part : dpdk_parts
+    archives += cc.find_library('rte_' + part, dirs: dpdk_libdir, static: true)
+  endforeach
+  # Archives do not name what they need, which varies with DPDK's release: the linker picks it out.
+  dpdk_dep = declare_dependency(dependencies: [archives, dpdk, dependency('numa')])
+endif
 
 # With -Dfuzz=true all code reports its coverage, and a target links fuzzer_dep for its main().
 if get_option('fuzz')

@@ -5,6 +5,9 @@ foreach layer : [
   subdir(layer)
 endforeach
 
+installed_engine_deps = engine_deps + dpdk_shared_libs
+engine_deps += dpdk_dep
+
 # Tests link this to reach the driver table; programs use rpcrdma_dep.
 engine_lib = static_library(
   'engine',
@@ -51,11 +54,11 @@ libraries = [
     'name': 'rpcrdma',
     'description': 'ONC RPC over RDMA on polled queues',
     'archive': engine_lib,
-    'needs': engine_deps,
+    'needs': installed_engine_deps,
     'requires': [],
     # Named one by one, since libdpdk.pc would give our users all of DPDK and its -march.
     'static_needs': [
-      '-L' + dpdk.get_variable(pkgconfig: 'libdir'), '-lrte_eal', '-lrte_ring', '-lrte_telemetry',
+      '-L' + dpdk_libdir, '-lrte_eal', '-lrte_ring', '-lrte_telemetry',
       '-lrdmacm', '-lmlx5', '-libverbs', '-lhugetlbfs', '-lnuma', '-pthread',
     ],
   },

@@ -3,4 +3,3 @@ engine_sources += files(
   'layout.c', 'link.c', 'listener.c', 'liveness.c', 'memory.c', 'poll.c', 'port.c', 'queue.c',
   'send_queue.c', 'stats.c',
 )
-engine_deps += [dpdk_headers_dep, dpdk_libs['ring']]

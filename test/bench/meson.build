@@ -2,7 +2,7 @@ test(
   'lcore',
   executable(
     'test-lcore', 'lcore.c',
-    dependencies: [criterion_dep, rpcrdma_dep, dpdk_headers_dep, dpdk_libs['eal']],
+    dependencies: [criterion_dep, rpcrdma_dep, dpdk_dep],
   ),
   suite: 'bench',
   timeout: 300,
@@ -32,6 +32,7 @@ foreach topic : ['usage', 'config', 'runs', 'verify', 'features']
       'RPCRDMA_BENCH': rpcrdma_bench.full_path(),
       'RPCRDMA_FEATURES': bench_features.full_path(),
       'RPCRDMA_RELAY': relay.full_path(),
+      'RPCRDMA_STATIC_EAL': get_option('static_eal').to_string(),
     },
     depends: [rpcrdma_bench, bench_features, relay],
     suite: 'bench',

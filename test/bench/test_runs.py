@@ -154,6 +154,12 @@ class Runs(ToolTest):
         result = self.measure(url, "--size", "1m", "--count", 9, "--verify", **options)
         self.assertEqual(result["ops"], 9)
 
+    @unittest.skipUnless(os.environ["RPCRDMA_STATIC_EAL"] == "true", "EAL is shared")
+    def test_no_driver_of_dpdk_is_loaded(self):
+        server = self.listen(fresh_url(), "serve")
+        with open(f"/proc/{server.pid}/maps") as maps:
+            self.assertNotRegex(maps.read(), "librte_(eal|bus|net)")
+
     def test_a_run_goes_on_without_a_telemetry_socket(self):
         too_long_for_a_socket = self.scratch() / ("x" * 120)
         too_long_for_a_socket.mkdir()

@@ -10,7 +10,7 @@ foreach name : ['block_store', 'client', 'dpdk_host', 'epoll_loop', 'server']
   examples += {
     name: executable(
       name, '../../examples' / name + '.c',
-      dependencies: [rpcrdma_dep, dpdk_headers_dep, dpdk_libs['eal'], threads_dep],
+      dependencies: [rpcrdma_dep, dpdk_dep, threads_dep],
       build_by_default: false,
     ),
   }
