@@ -13,6 +13,7 @@
 enum {
 	DEFAULT_MEMORY = 256 << 20,
 	CONNECT_TIMEOUT_MS = 5000,
+	SERVER_START_MS = 1000,
 	PROGRESS_MS = 250,
 };
 
@@ -31,6 +32,18 @@ static struct point fit_point(const struct load *load, size_t index)
 	return point;
 }
 
+/* A server that was started on the line before may not listen yet. */
+static int await_connection(struct rpcrdma_client *client)
+{
+	const uint64_t end = rpcrdma_ticks() + rpcrdma_ticks_per_second() / 1000 * SERVER_START_MS;
+	int error;
+
+	do
+		error = rpcrdma_client_wait(client, CONNECT_TIMEOUT_MS);
+	while (error == -ECONNREFUSED && rpcrdma_ticks() < end);
+	return error;
+}
+
 static int connect_client(struct worker *worker, struct rpcrdma_client **client)
 {
 	const struct load *load = &worker->crew->load;
@@ -39,7 +52,7 @@ static int connect_client(struct worker *worker, struct rpcrdma_client **client)
 	const int error = rpcrdma_client_open(worker->queue, load->url, &options, client);
 
 	if (error == 0)
-		return rpcrdma_client_wait(*client, CONNECT_TIMEOUT_MS) ? EXIT_FAILED : EXIT_OK;
+		return await_connection(*client) ? EXIT_FAILED : EXIT_OK;
 	return error == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
 }
 
