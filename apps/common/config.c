@@ -23,15 +23,42 @@ struct config {
 
 #define reject(config, ...) snprintf((config)->mistake, sizeof((config)->mistake), __VA_ARGS__)
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* in text that was copied from a web page */
+
+/* Takes @suffix off the first @len bytes of @line, if they end with it. */
+static bool drop_suffix(const char *line, size_t *len, const char *suffix)
+{
+	const size_t count = strlen(suffix);
+	const bool found = *len >= count && memcmp(line + *len - count, suffix, count) == 0;
+
+	*len -= found ? count : 0;
+	return found;
+}
+
 /*
- * An ini_reader that counts lines. It drops indents, which inih would take for continuations, and
- * the tail of a long comment, which inih would take for a line. After a value inih knows only ';'
- * as the start of a comment, so a '#' there becomes one.
+ * Adds a byte to a line, in inih's dialect. Indents go, since it would take them for continuations.
+ * After a value it knows only ';' as the start of a comment, so a '#' there becomes one.
  */
+static void append(char *line, size_t *len, char byte)
+{
+	const bool after_blank = *len > 0 && isspace((unsigned char)line[*len - 1]);
+
+	line[(*len)++] = (char)(byte == '#' && after_blank ? ';' : byte);
+	if (drop_suffix(line, len, NO_BREAK_SPACE))
+		line[(*len)++] = ' ';
+	if (*len == 1 && isspace((unsigned char)line[0]))
+		*len = 0;
+	if (*len == strlen(BYTE_ORDER_MARK))
+		drop_suffix(line, len, BYTE_ORDER_MARK);
+}
+
+/* An ini_reader that counts lines. It drops a long comment's tail, which inih would read as one. */
 static char *read_line(char *line, int size, void *context)
 {
 	struct config *config = context;
-	int len = 0, previous = 0, next = getc(config->file);
+	int previous = 0, next = getc(config->file);
+	size_t len = 0;
 
 	if (next == EOF || *config->mistake)
 		return NULL;
@@ -41,11 +68,9 @@ static char *read_line(char *line, int size, void *context)
 			reject(config, "save the file as UTF-8 text with LF or CRLF line ends");
 			return NULL;
 		}
-		if (isspace(next) && (len == 0 || len == size - 1))
-			continue;
-		if (len < size - 1) {
-			line[len++] = (char)(next == '#' && isspace(previous) ? ';' : next);
-		} else if (!strchr(INI_START_COMMENT_PREFIXES, line[0])) {
+		if (len < (size_t)size - 1) {
+			append(line, &len, (char)next);
+		} else if (!isspace(next) && !strchr(INI_START_COMMENT_PREFIXES, line[0])) {
 			reject(config, "the line is longer than %d bytes", size - 1);
 			return NULL;
 		}
@@ -64,11 +89,23 @@ static bool is_named(const char *text, const char *name)
 	return text[strspn(text, " \t")] == '\0';
 }
 
+static bool opens_quote(const char *text)
+{
+	return *text == '"' || *text == '\'';
+}
+
+static bool closes_quote(const char *text)
+{
+	const size_t len = strlen(text);
+
+	return len > 1 && text[len - 1] == text[0];
+}
+
 /* Copies a value, without any quotes around it. */
 static const char *keep(struct command *command, const char *text)
 {
 	const size_t len = strlen(text);
-	const size_t quoted = len > 1 && strchr("\"'", text[0]) && text[len - 1] == text[0];
+	const size_t quoted = opens_quote(text);
 	struct kept_text *kept = must_have(calloc(1, sizeof(*kept) + len + 1));
 
 	kept->next = command->texts;
@@ -99,6 +136,11 @@ static void set_key(struct config *config, const struct setting_group *group, co
 		setting++;
 	if (!setting->name) {
 		reject_key(config, group, key);
+		return;
+	}
+	if (opens_quote(value) && !closes_quote(value)) {
+		reject(config, "%s has no closing quote; a # or ; after a blank starts a comment",
+		       value);
 		return;
 	}
 	if (group->flagged >> (setting - group->settings) & 1 ||

@@ -52,6 +52,8 @@ class Config(ToolTest):
             "quotes": PLAIN.replace("write", '"write"').replace("2k,3k", "'2k,3k'"),
             "a # after a value": PLAIN.replace(";", "#"),
             "a long comment": PLAIN + "# " + "depth = 9 " * 100,
+            "a mark before a long comment": "\ufeff# " + "x" * 300 + PLAIN,
+            "no-break spaces": PLAIN.replace(" ", "\xa0").replace("\n", "\xa0\n\xa0"),
             "another tool's section": PLAIN + "[nfsd]\nread-only = yes\n",
         }.items():
             with self.subTest(name):
@@ -76,6 +78,7 @@ class Config(ToolTest):
             ("[engine]\nbusy-poll\n", 2, ["key = value"]),
             ("[engine]\nbusy-poll\ncredit = 4\n", 2, ["key = value"]),
             ("[engine]\ntrace = " + "x" * 300, 2, ["longer than"]),
+            ('[engine]\ntrace = "run #2"\n', 2, ["closing quote", "comment"]),
             (PLAIN.encode("utf-16"), 1, ["UTF-8"]),
             (PLAIN.replace("\n", "\r"), 1, ["line ends"]),
         ]:
