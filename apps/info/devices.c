@@ -14,6 +14,7 @@
 
 #include "checks.h"
 #include "report.h"
+#include "sysfs.h"
 
 #define CM_DEVICE "/dev/infiniband/rdma_cm"
 

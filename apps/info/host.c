@@ -13,6 +13,7 @@
 
 #include "checks.h"
 #include "report.h"
+#include "sysfs.h"
 
 #define PAGES_DIRECTORY "/sys/kernel/mm/hugepages/hugepages-%ldkB"
 #define GOVERNOR_FILE "/sys/devices/system/cpu/cpu%u/cpufreq/scaling_governor"
@@ -83,24 +84,16 @@ void check_locked_memory(bool have_device)
 	}
 	remedy("sudo prlimit --pid $$ --memlock=unlimited    # this shell");
 	if (user)
-		remedy("echo %s - memlock unlimited | sudo tee /etc/security/limits.d/rdma.conf"
+		remedy("echo %s - memlock unlimited | sudo tee -a /etc/security/limits.d/rdma.conf"
 		       "    # later logins",
 		       shell_word(user->pw_name).text);
 }
 
 static bool runs_at_full_speed(unsigned int cpu)
 {
-	char path[sizeof(GOVERNOR_FILE) + 10], governor[32] = "";
-	FILE *file;
+	const struct attribute governor = read_attribute(GOVERNOR_FILE, cpu);
 
-	snprintf(path, sizeof(path), GOVERNOR_FILE, cpu);
-	file = fopen(path, "re");
-	if (!file)
-		return true;
-	if (!fgets(governor, sizeof(governor), file))
-		governor[0] = '\0';
-	fclose(file);
-	return strcmp(governor, "performance\n") == 0;
+	return !*governor.text || strcmp(governor.text, "performance") == 0;
 }
 
 void check_cores(void)

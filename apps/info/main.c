@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rpcrdma-info: what this host offers the library, and how to mend what it lacks. */
+#include <getopt.h>
 #include <stdio.h>
-#include <string.h>
 
 #include <rpcrdma/engine.h>
 
@@ -19,16 +19,19 @@ static const char help[] =
 
 int main(int argc, char **argv)
 {
+	static const struct option flags[] = {
+		{.name = "help", .val = 'h'}, {.name = "version", .val = 'V'}, {0}};
+	const int flag = getopt_long(argc, argv, "-:h", flags, NULL);
 	bool have_device;
 
-	if (argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
+	if (flag == 'h') {
 		fputs(help, stdout);
 		return EXIT_OK;
 	}
-	if (argc > 1 && (argc > 2 || strcmp(argv[1], "--version") != 0))
-		return complain(EXIT_USAGE, "unexpected argument '%s': see --help", argv[argc - 1]);
+	if (flag != 'V' && argc > 1)
+		return complain(EXIT_USAGE, "unexpected argument '%s': see --help", argv[1]);
 	printf("librpcrdma %s\n", rpcrdma_version());
-	if (argc > 1)
+	if (flag == 'V')
 		return EXIT_OK;
 
 	have_device = check_devices();

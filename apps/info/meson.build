@@ -1,6 +1,6 @@
 rpcrdma_info = executable(
   'rpcrdma-info',
-  files('devices.c', 'host.c', 'main.c', 'report.c'),
+  files('devices.c', 'host.c', 'main.c', 'report.c', 'sysfs.c'),
   c_args: strict_args,
   dependencies: [
     app_dep, dependency('libibverbs'), dependency('libmlx5'), dependency('numa'),

@@ -3,10 +3,8 @@
 #include "report.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool any_problem;
@@ -65,23 +63,4 @@ struct word shell_word(const char *name)
 	}
 	stpcpy(out, plain ? "" : "'");
 	return word;
-}
-
-long read_number(const char *path_format, ...)
-{
-	char path[PATH_MAX], line[32];
-	long number = -1;
-	va_list args;
-	FILE *file;
-
-	va_start(args, path_format);
-	vsnprintf(path, sizeof(path), path_format, args);
-	va_end(args);
-	file = fopen(path, "re");
-	if (!file)
-		return -1;
-	if (fgets(line, sizeof(line), file))
-		number = strtol(line, NULL, 10);
-	fclose(file);
-	return number;
 }

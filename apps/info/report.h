@@ -21,6 +21,3 @@ struct word {
 
 /* A name from the system as one word of a shell command, with nothing that a terminal obeys. */
 struct word shell_word(const char *name);
-
-/* The number in a file of sysfs or procfs, or -1. */
-__attribute__((format(printf, 1, 2))) long read_number(const char *path_format, ...);
