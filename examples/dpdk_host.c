@@ -18,7 +18,6 @@
 #include <rte_malloc.h>
 
 #include <rpcrdma/rpcrdma.h>
-#include <rpcrdma/telemetry.h>
 
 enum {
 	PROGRAM = 0x20000003,
@@ -127,7 +126,7 @@ int main(int argc, char **argv)
 	printf("%u lcores fetched the table\n", atomic_load(&fetched));
 
 	RTE_LCORE_FOREACH(lcore)
-	rpcrdma_telemetry_remove(queues[lcore]);
+		rpcrdma_telemetry_remove(queues[lcore]);
 	must(rpcrdma_engine_destroy(engine) == 0, NULL);
 	rte_free(memory);
 	return rte_eal_cleanup() ? 1 : 0;
