@@ -11,8 +11,8 @@ nfs_client_dep = declare_dependency(
 rpcrdma_bench = executable(
   'rpcrdma-bench',
   files(
-    'load.c', 'main.c', 'nfs.c', 'nfs_scratch.c', 'options.c', 'report.c', 'run.c', 'selftest.c',
-    'server.c', 'tour.c', 'worker.c',
+    'load.c', 'main.c', 'nfs.c', 'nfs_scratch.c', 'options.c', 'pair.c', 'report.c', 'run.c',
+    'selftest.c', 'server.c', 'tour.c', 'worker.c',
   ),
   c_args: strict_args,
   dependencies: [app_dep, nfs_client_dep, dependency('jansson')],

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "load.h"
+#include "pair.h"
 #include "run.h"
 #include "server.h"
 
@@ -29,8 +30,10 @@ static void prepare_unrepeatable(void *context, struct slot *slot)
 	slot->call.flags &= ~(uint32_t)RPCRDMA_IDEMPOTENT;
 }
 
-static int test_driver(const char *driver, const char *url, struct app server, struct app client)
+static int test_driver(enum app_driver driver, const char *url, const struct pair *pair)
 {
+	struct app server = {.options = pair->server};
+	struct app client = {.options = pair->client};
 	struct workload workload = run_workload;
 	struct load load = {
 		.workload = &workload,
@@ -42,8 +45,8 @@ static int test_driver(const char *driver, const char *url, struct app server, s
 	int status;
 
 	workload.prepare = prepare_unrepeatable;
-	server.options.engine.driver = driver;
-	client.options.engine.driver = driver;
+	server.options.driver = driver;
+	client.options.driver = driver;
 	status = server_start(&server, url);
 	if (status == EXIT_OK) {
 		load.url = rpcrdma_listener_url(server.listener);
@@ -67,20 +70,15 @@ static char *with_port(const char *url)
 static int test_both(const char *address, const struct app_options *options)
 {
 	char *url = with_port(address);
-	char *cores = options->cores ? must_have(strdup(options->cores)) : NULL;
-	char *rest = cores;
-	struct app server = {.options = *options};
-	struct app client = {.options = *options};
+	struct pair pair;
 	int status;
 
-	server.options.cores = strsep(&rest, ",");
-	client.options.cores = rest ? rest : cores;
-	status = test_driver("verbs", url, server, client);
+	pair_init(&pair, options);
+	status = test_driver(APP_VERBS, url, &pair);
 	if (status == EXIT_OK)
-		status = test_driver("mlx5", url, server, client);
+		status = test_driver(APP_MLX5, url, &pair);
 	if (status == EXIT_OK)
 		puts("both drivers passed");
-	free(cores);
 	free(url);
 	return status;
 }
@@ -90,11 +88,9 @@ int selftest_main(int argc, char **argv)
 	struct app_options options = {0};
 	struct command command = {
 		.usage = "rpcrdma-bench selftest URL [OPTION]...\n\n"
-			 "Makes verified calls through this host's ConnectX NIC at rdma://ADDRESS, "
-			 "with\n"
-			 "the verbs driver and then with mlx5, and prints the rates of both. The "
-			 "first\n"
-			 "of --cores A,B is the server's.",
+			 "Makes verified calls through this host's ConnectX NIC at\n"
+			 "rdma://ADDRESS, with the verbs driver and then with mlx5, and prints\n"
+			 "the rates of both. The first of --cores A,B is the server's.",
 		.operand_name = "URL",
 		.groups = {app_settings(&options)},
 	};

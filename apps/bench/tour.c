@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "load.h"
+#include "pair.h"
 #include "run.h"
 #include "server.h"
 
@@ -62,38 +62,34 @@ static int run_against_child(struct app *app, const char *url, pid_t child, int 
 	return status ? status : WEXITSTATUS(ending);
 }
 
-static int run_tour(struct app *app)
+static int run_tour(const struct pair *pair)
 {
-	/* What comes before the first comma is the server's, and the rest the client's. */
-	const char *cores = app->options.cores;
-	const char *comma = cores ? strchr(cores, ',') : NULL;
-	char url[64], server_cores[64];
+	struct app app = {0};
 	int ready[2], status;
+	char url[64];
 	pid_t child;
 
 	snprintf(url, sizeof(url), "shm://rpcrdma-bench-%d", getpid());
 	if (pipe2(ready, O_CLOEXEC) || (child = fork()) < 0)
 		return complain(EXIT_FAILED, "cannot start a server: %m");
-	if (comma) {
-		snprintf(server_cores, sizeof(server_cores), "%.*s", (int)(comma - cores), cores);
-		app->options.cores = child ? comma + 1 : server_cores;
-	}
+	app.options = child ? pair->client : pair->server;
 	close(ready[child ? 1 : 0]);
-	status = child ? run_against_child(app, url, child, ready[0])
-		       : serve_for_parent(app, url, ready[1]);
+	status = child ? run_against_child(&app, url, child, ready[0])
+		       : serve_for_parent(&app, url, ready[1]);
 	close(ready[child ? 0 : 1]);
-	app->options.cores = cores;
 	return status;
 }
 
 int tour_main(const char *usage, int argc, char **argv)
 {
-	struct app app = {0};
-	struct command command = {.usage = usage, .groups = {app_settings(&app.options)}};
+	struct app_options options = {0};
+	struct command command = {.usage = usage, .groups = {app_settings(&options)}};
+	struct pair pair;
 	int status;
 
 	command_parse(&command, argc, argv);
-	status = run_tour(&app);
+	pair_init(&pair, &options);
+	status = run_tour(&pair);
 	command_free(&command);
 	return status;
 }

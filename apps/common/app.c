@@ -7,27 +7,17 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
 
-static bool parse_driver(const char *text, void *field)
-{
-	static const char *const drivers[] = {"verbs", "mlx5", NULL};
-	const char *const *driver = drivers;
-
-	while (*driver && strcasecmp(*driver, text) != 0)
-		driver++;
-	*(const char **)field = *driver;
-	return *driver;
-}
+static const char *const drivers[] = {[APP_VERBS] = "verbs", [APP_MLX5] = "mlx5", NULL};
 
 #define APP(member) FIELD(struct app_options, member)
 
 static const struct setting settings[] = {
 	{"cores", "LIST", "CPUs to poll on, a queue each, such as 2,4-7 (default: one)",
 	 SETTING_TEXT, APP(cores)},
-	{"driver", "NAME", "behind rdma:// addresses: verbs (default) or mlx5", SETTING_CUSTOM,
-	 APP(engine.driver), .parse = parse_driver, .allowed = "verbs or mlx5"},
+	{"driver", "NAME", "behind rdma:// addresses: verbs (default) or mlx5", SETTING_CHOICE,
+	 APP(driver), .choices = drivers},
 	{"inline-size", "SIZE", "largest message without chunks (4k; 5k for NFS)", SETTING_SIZE,
 	 APP(engine.inline_size), .min = 1 << 10, .max = 64 << 10, .step = 1 << 10},
 	{"max-message", "SIZE", "largest call or reply (17m)", SETTING_SIZE,
@@ -50,7 +40,7 @@ static const struct setting settings[] = {
 	{"trace-events", "LIST", "events to record, such as '-*,*_err' (all)", SETTING_TEXT,
 	 APP(engine.trace_events)},
 	{"trace-records", "N", "records in each queue's trace ring (64k)", SETTING_SIZE,
-	 APP(engine.trace_records), .min = 16, .max = 1 << 30, .power_of_two = true},
+	 APP(engine.trace_records), .min = 128, .max = 1 << 28, .power_of_two = true},
 	{"verbose", NULL, "log connections too, not only trouble", SETTING_SWITCH, APP(verbose)},
 	{0},
 };
@@ -136,6 +126,7 @@ int app_start(struct app *app, enum app_role role)
 
 	pthread_once(&once, prepare_process);
 	options.size = sizeof(options);
+	options.driver = drivers[app->options.driver];
 	options.stall_timeout_ms = (uint32_t)(app->options.stall_timeout_us / 1000);
 	options.log = log_line;
 	options.log_context = app;

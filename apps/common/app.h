@@ -19,10 +19,16 @@ enum app_role {
 	APP_CLIENT,
 };
 
+enum app_driver {
+	APP_VERBS,
+	APP_MLX5,
+};
+
 /* The [engine] settings. All zero selects the defaults. */
 struct app_options {
 	struct rpcrdma_engine_options engine;
 	const char *cores;
+	enum app_driver driver;
 	uint64_t stall_timeout_us;
 	bool verbose;
 };

@@ -100,6 +100,9 @@ static bool handle_flag(struct command *command, int flag, const char *word, con
 		printf("librpcrdma %s\n", rpcrdma_version());
 		exit(EXIT_OK);
 	case FLAG_CONFIG:
+		if (*config)
+			return complain(false,
+					"--config is given twice: put the settings in one file");
 		*config = optarg;
 		return true;
 	case FLAG_OPERAND:

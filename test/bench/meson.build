@@ -15,7 +15,7 @@ endif
 test(
   'bench-parts',
   executable(
-    'test-bench-parts', 'parts.c', '../../apps/bench/pattern.c',
+    'test-bench-parts', 'parts.c', '../../apps/bench/pair.c', '../../apps/bench/pattern.c',
     dependencies: [criterion_dep, app_dep],
   ),
   suite: 'bench',

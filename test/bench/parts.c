@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tools' pure parts: quantities, the histogram and the payload pattern. */
+/* The tools' pure parts: quantities, lists of cores, the histogram and the payload pattern. */
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "bench/pair.h"
 #include "bench/pattern.h"
 #include "common/histogram.h"
 #include "common/setting.h"
@@ -23,12 +24,20 @@ Test(quantity, units)
 		const char *text;
 		uint64_t value;
 	} cases[] = {
-		{SETTING_SIZE, "0", 0},		 {SETTING_SIZE, "010", 10},
-		{SETTING_SIZE, "4k", 4096},	 {SETTING_SIZE, " 4 KiB ", 4096},
-		{SETTING_SIZE, "1.5M", 3 << 19}, {SETTING_SIZE, "8g", 8ULL << 30},
-		{SETTING_NUMBER, "10k", 10000},	 {SETTING_NUMBER, "2.5m", 2500000},
-		{SETTING_TIME, "3", 3000000},	 {SETTING_TIME, "0.1s", 100000},
-		{SETTING_TIME, "20ms", 20000},	 {SETTING_TIME, "50us", 50},
+		{SETTING_SIZE, "0", 0},
+		{SETTING_SIZE, "010", 10},
+		{SETTING_SIZE, "4k", 4096},
+		{SETTING_SIZE, " 4 KiB ", 4096},
+		{SETTING_SIZE, "1.5M", 3 << 19},
+		{SETTING_SIZE, "8g", 8ULL << 30},
+		{SETTING_NUMBER, "10k", 10000},
+		{SETTING_NUMBER, "2.5m", 2500000},
+		{SETTING_TIME, "3", 3000000},
+		{SETTING_TIME, "0.1s", 100000},
+		{SETTING_TIME, "2 min", 120000000},
+		{SETTING_TIME, "3sec", 3000000},
+		{SETTING_TIME, "20ms", 20000},
+		{SETTING_TIME, "50us", 50},
 		{SETTING_TIME, "2m", 120000000},
 	};
 
@@ -64,6 +73,23 @@ Test(quantity, nothing_is_guessed_or_rounded)
 
 	for (size_t i = 0; i < COUNT(texts); i++)
 		cr_assert_not(parse(SETTING_SIZE, texts[i], &value), "%s", texts[i]);
+}
+
+Test(pair, the_server_gets_the_first_cores)
+{
+	/* The list, the server's and the client's. */
+	const char *const cases[][3] = {
+		{"3", "3", "3"},     {"3,1", "3", "1"},		{"2-3", "2", "3-3"},
+		{"2-5", "2", "3-5"}, {"0-1,2,3", "0-1", "2,3"}, {"5-2", "5-2", "5-2"},
+	};
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		struct pair pair;
+
+		pair_init(&pair, &(struct app_options){.cores = cases[i][0]});
+		cr_assert_str_eq(pair.server.cores, cases[i][1]);
+		cr_assert_str_eq(pair.client.cores, cases[i][2]);
+	}
 }
 
 Test(histogram, quantiles_err_upwards_by_under_one_percent)

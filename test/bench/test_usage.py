@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Help, and the message and exit status of each kind of mistake."""
 
+import time
 import unittest
 
 from tool import ToolTest, fresh_url
@@ -18,6 +19,7 @@ class Usage(ToolTest):
                            (["run"], "URL is missing"), (["serve"], "URL is missing"),
                            (["run", url, "extra"], "'extra'"), (["run", url, "-x"], "'-x'"),
                            (["run", url, "--size"], "--size needs a value"),
+                           (["--config", "a.ini", "--config", "b.ini"], "twice"),
                            (["serve", url, "--depth", "1"], "'--depth'"),
                            (["run", url, "--cores", "0,0", "--connections", "1"], "--connections")]:
             with self.subTest(args):
@@ -32,7 +34,7 @@ class Usage(ToolTest):
             ("time", ["0", "soon"], "a time from 1ms"),
             ("count", ["0", "1e3"], "a whole number from 1"),
             ("inline-size", ["1500", "128k"], "from 1k to 64k in steps of 1k"),
-            ("trace-records", ["1000"], "a power of two"),
+            ("trace-records", ["1000", "64", "512m"], "a power of two from 128 to 256m"),
             ("driver", ["tcp"], "verbs or mlx5"),
             ("verify", ["perhaps"], "yes or no"),
         ]:
@@ -50,9 +52,10 @@ class Usage(ToolTest):
     def test_control_characters_do_not_reach_the_terminal(self):
         self.assertNotIn("\x1b", self.assert_refused(2, ["\x1b[2J\nrun"], "[2J"))
 
-    def test_no_server(self):
-        url = fresh_url()
+    def test_a_server_gets_a_second_to_appear(self):
+        url, start = fresh_url(), time.monotonic()
         self.assert_refused(1, ["run", url], url)
+        self.assertGreater(time.monotonic() - start, 0.99)
 
     def test_an_address_in_use(self):
         url = self.serve()
