@@ -40,9 +40,9 @@ static int advance(struct verbs_link *link, enum ibv_qp_state state)
 	if (rdma_init_qp_attr(link->id.cm, &attr, &mask))
 		return fail(negative_errno(), "the RDMA handshake was cut short: %s",
 			    strerror(errno));
-	/* A server exposes nothing, so its queue pairs honour no key at all. */
+	/* A server exposes nothing, but its client's probes are empty Writes. */
 	if (link->incoming) {
-		attr.qp_access_flags = 0;
+		attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
 		attr.max_dest_rd_atomic = 0;
 	}
 	attr.max_rd_atomic = (uint8_t)link->base.read_depth;
@@ -115,6 +115,7 @@ static int size_link(struct verbs_link *link, struct verbs_port *port)
 	link->base.signal_interval = MIN(SIGNAL_INTERVAL, link->base.send_depth / 2);
 	link->base.max_transfer = MIN(attr.max_msg_sz, MAX_TRANSFER);
 	link->base.has_windows = device->has_windows;
+	link->base.needs_probes = true;
 	return 0;
 }
 

@@ -283,6 +283,38 @@ KEY_TEST(a_region_has_no_key_of_its_own)
 	check_denied(WORK_WRITE, &key, 0, LENGTH);
 }
 
+static void check_probe(struct end *end, struct link *link)
+{
+	struct work probe = {.id = make_work(end, WORK_WRITE, 0, 0).id, .op = WORK_WRITE};
+
+	if (link->needs_probes)
+		cr_assert_eq(run(end, link, &probe, 1), COMPLETION_SUCCESS);
+}
+
+KEY_TEST(a_probe_needs_no_key_and_takes_no_receive)
+{
+	check_probe(&client, pair.client);
+	check_probe(&server, pair.server);
+	check_send(&client, pair.client, &server, 100);
+	check_send(&server, pair.server, &client, 100);
+	cr_assert_eq(client.receive_count + server.receive_count, 0);
+}
+
+KEY_TEST(a_client_cannot_write_to_its_server)
+{
+	struct work write = make_work(&client, WORK_WRITE, 0, LENGTH);
+
+	/* Only a link that takes probes lets a client post a Write at all. */
+	if (!pair.client->needs_probes)
+		return;
+	write.rkey = server.region.devices[server.device->index].lkey;
+	write.remote = (uintptr_t)server.data;
+	fill(server.data, LENGTH, UNTOUCHED);
+	fill(write.addr, LENGTH, INTRUDER);
+	cr_assert_eq(run(&client, pair.client, &write, 1), COMPLETION_REMOTE_ACCESS);
+	cr_assert(is_filled(server.data, LENGTH, UNTOUCHED));
+}
+
 Test(keys, a_window_serves_only_its_link)
 {
 	const struct pair owner = pair = open_pair(false);

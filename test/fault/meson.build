@@ -36,6 +36,7 @@ test(
   'scenes',
   executable(
     'test-scenes', 'scenes/events.c', 'scenes/history.c', 'scenes/scene.c', 'scenes/sharing.c',
+    'scenes/silence.c',
     dependencies: [fault_dep, criterion_dep],
   ),
   suite: 'fault',

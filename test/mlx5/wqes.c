@@ -84,7 +84,7 @@ static uint32_t random_length(void)
 static struct work random_work(uint16_t window_index)
 {
 	const enum work_op op = random_below(WORK_OPS);
-	const bool may_be_empty = op == WORK_SEND || op == WORK_SEND_INVALIDATE;
+	const bool may_be_empty = op <= WORK_SEND_INVALIDATE || op == WORK_WRITE;
 	struct work work =
 		make_work(&client, op, random_below(MIB), random_length() + !may_be_empty);
 

@@ -20,6 +20,7 @@ void nic_reset(void)
 				   .window_count = 256,
 				   .read_depth = 16,
 				   .fabric = FABRIC_INFINIBAND,
+				   .needs_probes = true,
 				   .flushes = true,
 			   }};
 }

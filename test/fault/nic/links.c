@@ -127,6 +127,7 @@ int nic_attach(struct link *generic, struct port *port)
 	generic->window_count = link->incoming ? 0 : model->window_count;
 	generic->has_windows = !link->driver->config.no_windows;
 	generic->exposes_only_fds = model->exposes_only_fds;
+	generic->needs_probes = model->needs_probes;
 	link->entries = calloc(generic->send_depth, sizeof(*link->entries));
 	link->windows = calloc(generic->window_count + 1, sizeof(*link->windows));
 	if (!link->entries || !link->windows || nic_fails(NIC_ATTACH))

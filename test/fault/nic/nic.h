@@ -53,8 +53,10 @@ struct nic_model {
 	enum fabric fabric;
 	bool exposes_only_fds;
 	bool packs;
-	bool flushes;	/* reports the work behind a failed request */
-	bool immediate; /* post() carries the work out and completes it */
+	bool needs_probes;
+	bool retries_for_ever; /* work for a peer that has vanished never fails */
+	bool flushes;	       /* reports the work behind a failed request */
+	bool immediate;	       /* post() carries the work out and completes it */
 };
 
 struct nic {

@@ -100,11 +100,16 @@ static enum completion_status change_window(const struct nic_link *link, const s
 
 static enum completion_status execute(const struct nic_link *link, const struct work *work)
 {
+	const bool is_probe = link->link.needs_probes && work->op == WORK_WRITE && !work->len;
+
 	if (work->op >= WORK_BIND)
 		return change_window(link, work);
-	nic_check_local(link, work);
+	if (!is_probe)
+		nic_check_local(link, work);
 	if (!link->peer || link->peer->failed || nic_fails(NIC_LOSE_REQUEST))
 		return COMPLETION_RETRIES;
+	if (is_probe)
+		return COMPLETION_SUCCESS;
 	if (work->op >= WORK_READ)
 		return transfer(link->peer, work);
 	return deliver(link->peer, work);
@@ -114,6 +119,8 @@ static uint32_t carry_out(struct nic_link *link, uint32_t most)
 {
 	uint32_t count = 0;
 
+	if (!link->peer && nic.model.retries_for_ever)
+		return 0;
 	for (; count < most && !link->failed && link->carried_out < link->posted; count++) {
 		link->failure = execute(link, &entry_at(link, link->carried_out)->work);
 		if (!link->failure && nic_fails(NIC_LOSE_ACK))

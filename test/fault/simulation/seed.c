@@ -11,6 +11,7 @@ enum {
 	MAX_MESSAGE = 64 * KIB,
 	/* Longer than any delay before reconnecting or listening again. */
 	RECOVERY_MS = 3000,
+	SHORT_STALL_MS = 200,
 };
 
 struct simulation simulation;
@@ -190,6 +191,8 @@ static void choose_devices(void)
 	nic.model.chunk_worthwhile = PICK(512, UINT32_MAX);
 	nic.model.window_count = PICK(3, 8, 32, 32, 128);
 	nic.model.packs = one_in(2);
+	nic.model.needs_probes = one_in(2);
+	nic.model.retries_for_ever = one_in(4);
 	nic.model.flushes = one_in(2);
 	nic.model.immediate = one_in(8);
 }
@@ -225,7 +228,7 @@ static void choose_faults(bool harmful)
 	simulation.meddling_odds = PICK(0, 0, 0, 3, 30);
 	simulation.disturbed = true;
 	for (size_t i = 0; i < SIMULATED_HOSTS; i++)
-		hosts[i].options.stall_timeout_ms = PICK(20, FOREVER_MS);
+		hosts[i].options.stall_timeout_ms = PICK(SHORT_STALL_MS, FOREVER_MS);
 }
 
 static void storm(bool harmful)
@@ -256,8 +259,10 @@ static void end_faults(void)
 	simulation.calm = true;
 	heap_odds = 0;
 	memset(nic.odds, 0, sizeof(nic.odds));
-	nic_expire_cut_links();
 	for (struct host *host = hosts; host < hosts + SIMULATED_HOSTS; host++) {
+		/* Otherwise the hosts must find the cut links by themselves. */
+		if (!nic.model.needs_probes || host->options.stall_timeout_ms != SHORT_STALL_MS)
+			nic_expire_cut_links();
 		nic_restore_device(world_driver(host));
 		nic_clog(world_driver(host), false);
 		if (!host->listener)

@@ -298,12 +298,15 @@ static enum outcome run_rdma(struct qp *qp, struct qp *peer, struct wqe *wqe)
 	if (!key || !find_key(OBJECT_REGION, peer, key->parent))
 		key = find_key(OBJECT_REGION, peer, rkey);
 	remote = reach(key, get(wqe->bytes + 16, 8), local.len, access);
-	if (!remote || !(peer->access & access)) {
+	/* No bytes need no key: InfiniBand Architecture Specification C9-88. */
+	if ((!remote && local.len) || !(peer->access & access)) {
 		raise_event(peer, QP_ACCESS_ERROR);
 		qp_fail(peer);
 		return REMOTE_ACCESS;
 	}
-	memmove(reading ? local.memory : remote, reading ? remote : local.memory, local.len);
+	if (local.len)
+		memmove(reading ? local.memory : remote, reading ? remote : local.memory,
+			local.len);
 	counts.reads += reading;
 	counts.writes += !reading;
 	return DONE;
