@@ -12,6 +12,7 @@
 
 _Atomic uint32_t heap_odds;
 _Atomic uint32_t heap_countdown;
+_Atomic bool heap_prefaults;
 
 static _Atomic int64_t allocations;
 static _Atomic int64_t mapped_pages;
@@ -71,8 +72,9 @@ WRAP(void, free, void *memory)
 
 WRAP(void *, mmap64, void *addr, size_t len, int access, int flags, int fd, off_t offset)
 {
+	const int all_flags = flags | (heap_prefaults ? MAP_POPULATE : 0);
 	void *mapping =
-		runs_out() ? MAP_FAILED : __real_mmap64(addr, len, access, flags, fd, offset);
+		runs_out() ? MAP_FAILED : __real_mmap64(addr, len, access, all_flags, fd, offset);
 
 	mapped_pages += mapping == MAP_FAILED ? 0 : pages(len);
 	return mapping;

@@ -59,7 +59,12 @@ test(
   executable('test-shm', 'shm/memory.c', 'shm/peers.c', dependencies: [stage_dep, criterion_dep]),
   kwargs: on_stage,
 )
-test('soak', executable('soak', 'shm/soak.c', dependencies: stage_dep), args: '3', kwargs: on_stage)
+soak = executable(
+  'soak', 'shm/soak.c',
+  c_args: '-DSANITIZED=@0@'.format(get_option('b_sanitize') != 'none'),
+  dependencies: stage_dep,
+)
+test('soak', soak, args: '3', kwargs: on_stage)
 
 if get_option('apps')
   test('server kills', find_program('shm/kills'), args: rpcrdma_bench, suite: 'fault', timeout: 900)

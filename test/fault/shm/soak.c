@@ -2,13 +2,15 @@
 /*
  * soak SECONDS [PAUSE_MS]: one process is client and server at once, with a second thread that
  * answers deferred requests, while it and its two peers meet random faults. Between rounds it must
- * hold exactly what it did after the first.
+ * hold exactly the allocations, mappings and descriptors that it did before the first.
+ *
+ * Random calls go on reaching untouched pages of the fixed buffers for many minutes, which would
+ * look like a leak. So those are resident from the start, and any growth is the heap's.
  */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "shm/stage.h"
@@ -18,7 +20,8 @@ enum {
 	THEIRS,
 	PLACES,
 	FAULTS_PER_ROUND = 40,
-	SPELL_MS = 10, /* of load between two faults, at most */
+	SPELL_MS = 10,	       /* of load between two faults, at most */
+	GROWTH_MAX_KIB = 4096, /* room for what the allocator keeps, stacks and code */
 };
 
 /* A peer that calls our place, or serves the other. */
@@ -125,9 +128,19 @@ static void run_round(uint32_t pause_ms)
 	stage_await_vacancy(&host);
 }
 
-static void report(uint64_t elapsed_ms)
+static uint64_t resident_kib(void)
 {
-	struct rusage usage;
+	FILE *file = fopen("/proc/self/statm", "re");
+	char line[128];
+
+	require(file && fgets(line, sizeof(line), file), "cannot read statm: %m");
+	fclose(file);
+	return strtoull(strchr(line, ' '), NULL, 10) * (uint64_t)getpagesize() / KIB;
+}
+
+static void report(uint64_t elapsed_ms, uint64_t first_kib)
+{
+	const uint64_t kib = resident_kib();
 	uint64_t finished = 0;
 	uint64_t failed = 0;
 
@@ -135,30 +148,36 @@ static void report(uint64_t elapsed_ms)
 		finished += traffics[place].finished;
 		failed += traffics[place].failed + traffics[place].lost;
 	}
-	getrusage(RUSAGE_SELF, &usage);
-	printf("%4ju s: %ju calls made, %ju ended by faults, %ju served; peak resident %ld KiB\n",
+	printf("%4ju s: %ju calls made, %ju ended by faults, %ju served; resident %ju KiB\n",
 	       (uintmax_t)elapsed_ms / 1000, (uintmax_t)finished, (uintmax_t)failed,
-	       (uintmax_t)host.service.served, usage.ru_maxrss);
+	       (uintmax_t)host.service.served, (uintmax_t)kib);
 	fflush(stdout);
+	/* A sanitizer holds on to what has been freed. */
+	require(SANITIZED || kib <= first_kib + GROWTH_MAX_KIB, "resident memory began at %ju KiB",
+		(uintmax_t)first_kib);
 }
 
 int main(int argc, char **argv)
 {
 	const uint64_t start_ms = stage_now_ms();
 	struct footprint baseline;
+	uint64_t first_kib;
 	pthread_t answerer;
 
 	require(argc > 1, "usage: soak SECONDS [PAUSE_MS]");
 	require_ok(pipe2(handoff, O_CLOEXEC));
+	heap_prefaults = true;
 	stage_start(&host, stage_url(OURS));
 	baseline = stage_warm_up(&host);
+	heap_prefaults = false;
+	first_kib = resident_kib();
 	for (int place = 0; place < PLACES; place++)
 		traffics[place] = (struct traffic){&host, .depth = 32, .max_len = STAGE_MAX_LEN};
 	require_ok(pthread_create(&answerer, NULL, answer_requests, NULL));
 	do {
 		run_round(argc > 2 ? (uint32_t)strtoul(argv[2], NULL, 10) : 0);
 		stage_until(&host, footprint_is(baseline));
-		report(stage_now_ms() - start_ms);
+		report(stage_now_ms() - start_ms, first_kib);
 	} while (stage_now_ms() - start_ms < strtoul(argv[1], NULL, 10) * 1000);
 	close(handoff[1]);
 	require_ok(pthread_join(answerer, NULL));
