@@ -11,9 +11,9 @@ work=$(mktemp -d -p /run)
 patient=(--timeout 300s --stall-timeout 300s)
 
 show_logs() {
-	(($? == 0)) || tail -n 20 "$work"/*.log
+	tail -n 20 "$work"/*.log || true
 }
-trap show_logs EXIT
+trap '(($? == 0)) || show_logs' EXIT
 
 # start_server COMMAND...: leaves its process in $server.
 start_server() {

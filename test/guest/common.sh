@@ -12,9 +12,12 @@ step() {
 	echo "[${SECONDS}s] $*"
 }
 
-# eventually COMMAND...: repeats it until it succeeds. The limit allows for a very busy host.
+# In seconds. It allows for a very busy host.
+patience=180
+
+# eventually COMMAND...: repeats it until it succeeds.
 eventually() {
-	local deadline=$((SECONDS + 180))
+	local deadline=$((SECONDS + patience))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "still not true: $*"
 		sleep 0.2
@@ -26,6 +29,11 @@ announce() {
 	touch "$OUT/$1.step"
 }
 
+was_announced() {
+	[[ ! -e $OUT/failed.step ]] || fail "the other guest has failed"
+	[[ -e $OUT/$1.step ]]
+}
+
 await() {
-	eventually test -e "$OUT/$1.step"
+	eventually was_announced "$1"
 }
