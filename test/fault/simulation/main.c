@@ -51,13 +51,15 @@ int main(int argc, char **argv)
 {
 	char *end = NULL;
 	const uint32_t first = argc > 1 ? (uint32_t)strtoul(argv[1], &end, 10) : 0;
+	const bool is_range = end && *end == '+';
+	const uint32_t count = is_range ? (uint32_t)strtoul(end + 1, &end, 10) : 1;
 
-	if (argc == 2 && *end == '+')
-		return run_range(first, (uint32_t)strtoul(end + 1, NULL, 10));
-	if (!end || *end || argc > 3) {
+	if (!end || *end || end == argv[1] || argc > (is_range ? 2 : 3) || !count) {
 		fputs("usage: simulate FIRST+COUNT\n       simulate SEED [TRACE_DIR]\n", stderr);
 		return 2;
 	}
+	if (is_range)
+		return run_range(first, count);
 	simulate(first, true, argv[2]);
 	return 0;
 }
