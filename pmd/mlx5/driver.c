@@ -5,7 +5,6 @@
  * them are private and go stale.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "mlx5/barrier.h"
 #include "mlx5/mlx5.h"

@@ -9,8 +9,7 @@
 
 #include "verbs/verbs.h"
 
-/* A doorbell register has two halves, used in turn. All queue pairs of one thread domain share it.
- */
+/* A register with two halves, used in turn. All queue pairs of one thread domain share it. */
 struct doorbell {
 	uint8_t *reg;
 	uint32_t half_size; /* also the longest WQE it takes whole; 0 without BlueFlame */

@@ -254,8 +254,7 @@ int verbs_link_stop(struct link *base)
 		begin_stop(link);
 	if (link->state == LINK_DRAINING && !finish_draining(link))
 		return -EAGAIN;
-	/* A registration could be used through another link, and a bound window holds its region.
-	 */
+	/* Another link could use a registration, and a bound window holds its region. */
 	verbs_windows_destroy(link);
 	return 0;
 }

@@ -168,7 +168,7 @@ static inline struct verbs_link *verbs_find_link(const struct verbs_port *port, 
 	return link;
 }
 
-/* Soft-RoCE differs from a NIC in how it stops a queue pair and how it is removed. */
+/* Soft-RoCE stops a queue pair, flags an invalidation and is removed in ways of its own. */
 static inline bool verbs_is_soft_roce(const struct ibv_device_attr *limits)
 {
 	return limits->vendor_id == 0xffffff;

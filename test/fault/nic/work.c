@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The model NIC's send queues: work is posted, carried out and completed in three separate steps.
- */
+/* The model NIC's send queues: work is posted, carried out and completed in separate steps. */
 #include <string.h>
 
 #include "nic/parts.h"

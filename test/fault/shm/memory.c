@@ -75,8 +75,7 @@ Test(memory, may_run_out_at_any_allocation)
 
 		heap_countdown = ++nth;
 		live();
-		/* The heap is LeakSanitizer's to check: libc allocates for a starting engine too.
-		 */
+		/* LeakSanitizer checks the heap, since libc allocates for a new engine too. */
 		now = footprint();
 		cr_assert_eq(now.mapped_pages, baseline.mapped_pages, "allocation %u", nth);
 		cr_assert_eq(now.descriptors, baseline.descriptors, "allocation %u", nth);

@@ -153,8 +153,7 @@ static struct plan choose_plan(const struct caller *caller, struct job *job, boo
 		plan.flags |= PLAN_CALL_BACK;
 	if (patient)
 		return plan;
-	/* Only a new connection brings back a dropped call's credit, and a server cannot make one.
-	 */
+	/* A dropped call's credit returns only with a new connection, which a client makes. */
 	if (!caller->reverse && one_in(simulation.drop_odds))
 		plan.flags |= PLAN_DROP;
 	if (plan.flags & PLAN_DROP || one_in(simulation.hasty_odds)) {
