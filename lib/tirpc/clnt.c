@@ -132,8 +132,9 @@ static void await_call(struct handle *handle)
 }
 
 /* Returns what is left of @allowed_ms, which is 0 if the earlier call is still in flight. */
-static uint32_t await_earlier_call(struct handle *handle, uint64_t start, uint32_t allowed_ms)
+static uint32_t await_earlier_call(struct handle *handle, uint32_t allowed_ms)
 {
+	const uint64_t start = rpcrdma_ticks();
 	uint32_t left;
 
 	while ((left = ms_left(start, allowed_ms)) && handle->in_flight)
@@ -218,12 +219,11 @@ static struct rpc_err call_and_wait(struct handle *handle, rpcproc_t procedure, 
 				    void *args, xdrproc_t decode, void *results)
 {
 	const uint32_t allowed_ms = timeout_ms(&handle->timeout);
-	const uint64_t start = rpcrdma_ticks();
-	uint32_t left = allowed_ms;
+	const uint32_t left =
+		handle->in_flight ? await_earlier_call(handle, allowed_ms) : allowed_ms;
 	struct rpc_err error;
+	uint64_t sent;
 
-	if (handle->in_flight)
-		left = await_earlier_call(handle, start, allowed_ms);
 	if (left == 0)
 		return call_error(&handle->call, -ETIMEDOUT);
 
@@ -232,10 +232,13 @@ static struct rpc_err call_and_wait(struct handle *handle, rpcproc_t procedure, 
 	error = submit(handle, procedure, encode, args, left);
 	if (error.re_status != RPC_SUCCESS)
 		return error;
+	/* The poll that sends the call reads the clock anyway. */
+	rpcrdma_queue_poll(handle->session.queue);
+	sent = rpcrdma_queue_ticks(handle->session.queue);
 	await_call(handle);
 	if (handle->unanswered) {
-		while ((left = ms_left(start, allowed_ms)))
-			poll(NULL, 0, (int)left);
+		for (uint32_t wait; (wait = ms_left(sent, left));)
+			poll(NULL, 0, (int)wait);
 		handle->status = -ETIMEDOUT;
 	}
 	return handle->status ? call_error(&handle->call, handle->status) : error;
