@@ -1,5 +1,3 @@
 subdir('peers')
-if get_option('apps')
-  subdir('features')
-endif
+subdir('features')
 subdir('tirpc-adapter')

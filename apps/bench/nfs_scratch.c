@@ -12,8 +12,8 @@
 #include "pattern.h"
 
 enum {
-	MAX_FILL = 1 << 20
-}; /* in one WRITE */
+	MAX_FILL = 1 << 20, /* in one WRITE */
+};
 
 static bool succeeded(const struct scratch *scratch, const char *verb, int status, nfsstat3 answer)
 {

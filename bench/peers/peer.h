@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the peers share: one command line, a clock, pinning, and a child process to call. */
+/* What the peers share: one command line, a clock, pinning, sockets, and a child process to call.
+ */
 #pragma once
 
 #include <err.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -50,6 +53,15 @@ static inline void peer_pin(size_t cpu)
 	CPU_SET(cpu, &only);
 	if (sched_setaffinity(0, sizeof(only), &only))
 		err(1, "cannot run on CPU %zu", cpu);
+}
+
+static inline int peer_tcp_socket(void)
+{
+	const int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)))
+		err(1, "cannot make a socket");
+	return fd;
 }
 
 /* Returns 1 in the server, which ends with the client, and 0 in the client. Both are pinned. */

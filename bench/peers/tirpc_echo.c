@@ -4,7 +4,6 @@
  * "echo" sends SIZE bytes each way, and "write" one way.
  */
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <rpc/rpc.h>
 #include <stdarg.h>
 #include <string.h>
@@ -58,21 +57,12 @@ static size_t call(const struct peer_run *run)
 	return 1;
 }
 
-static int tcp_socket(void)
-{
-	const int fd = socket(AF_INET, SOCK_STREAM, 0);
-
-	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)))
-		err(1, "cannot make a socket");
-	return fd;
-}
-
 int main(int argc, char **argv)
 {
 	const struct peer_run run = peer_parse(argc, argv);
 	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
 	socklen_t len = sizeof(address);
-	const int listener = tcp_socket();
+	const int listener = peer_tcp_socket();
 
 	payload = (struct payload){calloc(1, run.size + 1), (u_int)run.size};
 	if (!payload.bytes || bind(listener, (struct sockaddr *)&address, len) ||
@@ -86,7 +76,7 @@ int main(int argc, char **argv)
 		errx(1, "cannot serve");
 	}
 
-	client = clnt_vc_create(tcp_socket(), &(struct netbuf){len, len, &address}, PROGRAM,
+	client = clnt_vc_create(peer_tcp_socket(), &(struct netbuf){len, len, &address}, PROGRAM,
 				VERSION, RECORD_BUFFER, RECORD_BUFFER);
 	if (!client)
 		errx(1, "%s", clnt_spcreateerror("cannot connect"));

@@ -10,7 +10,6 @@
  * the rounds' mean round trips. TCP has TCP_NODELAY and libtirpc's largest buffers.
  */
 #include <err.h>
-#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +20,8 @@
 
 #include <rpcrdma/queue.h>
 #include <rpcrdma/tirpc.h>
+
+#include "../peers/peer.h"
 
 enum {
 	PROGRAM = 0x20000098,
@@ -68,29 +69,10 @@ static void choose_cpus(void)
 	}
 }
 
-static void pin(size_t cpu)
-{
-	cpu_set_t only;
-
-	CPU_ZERO(&only);
-	CPU_SET(cpu, &only);
-	if (sched_setaffinity(0, sizeof(only), &only))
-		err(1, "sched_setaffinity");
-}
-
-static int tcp_socket(void)
-{
-	const int fd = socket(AF_INET, SOCK_STREAM, 0), on = 1;
-
-	if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)))
-		err(1, "socket");
-	return fd;
-}
-
 static void serve(int listener, const char *url, int ready)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	pin(server_cpu);
+	peer_pin(server_cpu);
 	if (!svc_vc_create(listener, TCP_BUFFER, TCP_BUFFER) ||
 	    !rpcrdma_svc_create(dispatch, PROGRAM, 1, url, NULL))
 		errx(1, "cannot serve: %s", rpcrdma_last_error());
@@ -101,7 +83,7 @@ static void serve(int listener, const char *url, int ready)
 
 static void start_server(const char *url, struct sockaddr_in *address)
 {
-	const int listener = tcp_socket();
+	const int listener = peer_tcp_socket();
 	socklen_t len = sizeof(*address);
 	int ready[2];
 	char byte;
@@ -122,7 +104,7 @@ static double round_trip_us(CLIENT *client, size_t cpu, u_int size)
 	struct blob args = {sent, size}, results = {received, 0};
 	uint64_t start, spent, calls = 0;
 
-	pin(cpu);
+	peer_pin(cpu);
 	memset(received, 0, size);
 	start = rpcrdma_ticks();
 	do {
@@ -180,7 +162,7 @@ int main(int argc, char **argv)
 	start_server(url, &address);
 	for (size_t i = 0; i < MAX_SIZE; i++)
 		sent[i] = (char)(i % 251 + 1);
-	tcp = clnt_vc_create(tcp_socket(), &server, PROGRAM, 1, TCP_BUFFER, TCP_BUFFER);
+	tcp = clnt_vc_create(peer_tcp_socket(), &server, PROGRAM, 1, TCP_BUFFER, TCP_BUFFER);
 	rdma = tcp ? rpcrdma_clnt_create(url, PROGRAM, 1, NULL) : NULL;
 	if (!rdma)
 		errx(1, "%s", clnt_spcreateerror("cannot connect"));

@@ -41,8 +41,7 @@ int session_open(struct session *session, const struct rpcrdma_engine_options *o
 
 void session_close(struct session *session)
 {
-	/* libtirpc's destructors cannot fail, so an engine that a frozen peer holds is left behind.
-	 */
+	/* libtirpc's destructors cannot fail, so an engine that a frozen peer holds is leaked. */
 	if (session->engine)
 		(void)rpcrdma_engine_destroy(session->engine);
 }

@@ -33,8 +33,7 @@ struct transport {
 	struct session session;
 	struct rpcrdma_listener *listener;
 
-	/* Requests that have arrived, linked through their contexts, and the one being dispatched.
-	 */
+	/* Waiting requests, linked through their contexts, and the one being dispatched. */
 	struct rpcrdma_request *first;
 	struct rpcrdma_request *last;
 	struct rpcrdma_request *current;

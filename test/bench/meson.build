@@ -8,10 +8,6 @@ test(
   timeout: 300,
 )
 
-if not get_option('apps')
-  subdir_done()
-endif
-
 test(
   'bench-parts',
   executable(

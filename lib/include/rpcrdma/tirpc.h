@@ -33,8 +33,8 @@ RPCRDMA_API CLIENT *rpcrdma_clnt_create(const char *url, rpcprog_t program, rpcv
 /**
  * Takes the place of svc_create(3), or goes beside it: listens on @url and registers @dispatch, for
  * svc_run(3) to call. Add other programs with svc_register(3) and a protocol of 0. On failure it
- * returns NULL and sets errno: EEXIST if the version has another dispatcher, and otherwise
- * rpcrdma_last_error() names the cause.
+ * returns NULL and sets errno: EEXIST if the version has another dispatcher. If @url or @options
+ * are to blame, rpcrdma_last_error() names the cause.
  */
 RPCRDMA_API SVCXPRT *rpcrdma_svc_create(void (*dispatch)(struct svc_req *, SVCXPRT *),
 					rpcprog_t program, rpcvers_t version, const char *url,
