@@ -22,8 +22,7 @@ enum {
 	RESULTS_ROOM = NFS3_FATTR_SIZE + 8 * BYTES_PER_XDR_UNIT
 };
 
-/* Decodes what all three begin with. A count past MAX_IO gets a short result, as RFC 1813 allows.
- */
+/* What all three begin with. A count past MAX_IO gets a short result, as RFC 1813 allows. */
 static int decode_range(struct rpcrdma_reader *args, struct transfer *transfer)
 {
 	uint32_t len;
@@ -74,6 +73,16 @@ static uint8_t *put_post_op(uint8_t *at, const struct open_file *file)
 	return mempcpy(rpcrdma_put_u32(at, TRUE), file->attributes, sizeof(file->attributes));
 }
 
+/*
+ * The file may have grown since a read found its end. Linux fails a READ that has neither data nor
+ * eof with EIO, so that read still says eof.
+ */
+static bool reached_end(const struct job *job, uint32_t count)
+{
+	return (count == 0 && job->transfer.count > 0) ||
+	       job->transfer.offset + count >= job->file->size;
+}
+
 static void read_done(struct disk_op *op, int result)
 {
 	struct job *job = container_of(op, struct job, op);
@@ -85,7 +94,7 @@ static void read_done(struct disk_op *op, int result)
 		return;
 	at = put_post_op(rpcrdma_put_u32(head, NFS3_OK), job->file);
 	at = rpcrdma_put_u32(at, count);
-	at = rpcrdma_put_u32(at, job->transfer.offset + count >= job->file->size);
+	at = rpcrdma_put_u32(at, reached_end(job, count));
 	at = rpcrdma_put_u32(at, count);
 
 	/* Only @count bytes leave: the rest of the buffer still holds somebody's earlier read. */

@@ -52,6 +52,47 @@ Test(data, eof_is_exact)
 	assert_read(&file, UINT64_MAX, 10, 0, true);
 }
 
+struct race {
+	unsigned int pending;
+	struct nfs_outcome read;
+};
+
+static void note_outcome(struct rpcrdma_call *call, int status)
+{
+	struct race *race = call->context;
+
+	cr_assert_eq(status, 0);
+	if (call->procedure == NFSPROC3_READ)
+		race->read = nfs_decode_transfer(call);
+	race->pending--;
+}
+
+/* Linux gives its caller EIO for a READ that has neither data nor eof. */
+Test(data, a_read_at_the_end_of_a_growing_file_has_data_or_eof)
+{
+	const struct nfs_handle file = new_file("volume");
+	const struct rpcrdma_buf in = {session.in, 8, RPCRDMA_DATA, NULL};
+	const struct rpcrdma_buf out = {session.out, 8, RPCRDMA_DATA, NULL};
+
+	for (uint64_t end = 0; end < 8000; end += 8) {
+		struct nfs_transfer transfers[2];
+		struct rpcrdma_call calls[] = {
+			nfs_prepare_read(&transfers[0], &file, in),
+			nfs_prepare_write(&transfers[1], &file, out, UNSTABLE)};
+		struct race race = {.pending = 2};
+
+		for (int i = 0; i < 2; i++) {
+			nfs_aim(&transfers[i], end);
+			calls[i].done = note_outcome;
+			calls[i].context = &race;
+			cr_assert_eq(rpcrdma_call_submit(session.client, &calls[i]), 0);
+		}
+		session_drain(&race.pending);
+		assert_status(race.read.status, NFS3_OK);
+		cr_assert(race.read.count > 0 || race.read.eof, "at %lu", end);
+	}
+}
+
 Test(data, more_than_the_limit_is_cut_short)
 {
 	const struct nfs_handle file = new_file("volume");
