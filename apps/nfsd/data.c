@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "core.h"
 #include "metadata.h"
@@ -156,6 +157,26 @@ static void write_done(struct disk_op *op, int result)
 		file_sync(job, reply_stored);
 }
 
+static void write_copied(struct disk_op *op, int result)
+{
+	(void)result;
+	write_done(op, container_of(op, struct job, op)->copied);
+}
+
+/*
+ * io_uring hands a buffered write to a thread, which costs more than a small copy to tmpfs does. A
+ * no-op then brings the result in with the pass's other completions.
+ */
+static void write_to_memory(struct job *job)
+{
+	const struct transfer *transfer = &job->transfer;
+	const ssize_t count =
+		pwrite(job->file->fd, transfer->data, transfer->count, (off_t)transfer->offset);
+
+	job->copied = count < 0 ? -errno : (int)count;
+	io_uring_prep_nop(disk_start(&job->core->disk, &job->op, write_copied));
+}
+
 static void start_write(struct job *job, int rc)
 {
 	const struct transfer *transfer = &job->transfer;
@@ -163,8 +184,12 @@ static void start_write(struct job *job, int rc)
 	if (failed(job, rc))
 		return;
 	job->verifier = job->core->share->verifier;
-	io_uring_prep_write(disk_start(&job->core->disk, &job->op, write_done), job->file->fd,
-			    transfer->data, transfer->count, transfer->offset);
+	if (job->core->share->store.in_memory)
+		write_to_memory(job);
+	else
+		io_uring_prep_write(disk_start(&job->core->disk, &job->op, write_done),
+				    job->file->fd, transfer->data, transfer->count,
+				    transfer->offset);
 }
 
 static void start_commit(struct job *job, int rc)

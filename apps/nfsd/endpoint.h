@@ -5,8 +5,7 @@
 #include <netdb.h>
 #include <stdbool.h>
 
-/* The default inline threshold: room for 4 KiB of data and its headers, which then need no chunk.
- */
+/* The default inline threshold: 4 KiB of data and its headers then need no chunk. */
 enum {
 	NFS_INLINE_SIZE = 5 << 10
 };

@@ -12,13 +12,16 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "convert.h"
 
+/* How many files a core keeps open before its sweeps stop waiting for the timer. */
 enum {
-	CROWDED = 512
-}; /* with more files than this, sweeps do not wait for the timer */
+	FEW_FILES = 512, /* even if descriptors are short */
+	MANY_FILES = 4 * FILE_BUCKETS,
+};
 
 static void resume_all(struct job_list *list, int rc)
 {
@@ -52,11 +55,25 @@ static void evict(struct open_file *file)
 	worker_submit(&file->files->share->worker, &file->task, close_file);
 }
 
+/* A new descriptor is the lowest free one, so @fd tells how many the whole process has. */
+static bool crowded(const struct files *files, int fd)
+{
+	struct rlimit limit;
+
+	if (files->count <= FEW_FILES)
+		return false;
+	if (files->count > MANY_FILES || fd == -EMFILE || fd == -ENFILE)
+		return true;
+	return fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd >= limit.rlim_cur / 2;
+}
+
 /* Back on the core. A failure is not cached: the next call tries again. */
 static void opened(void *arg)
 {
 	struct open_file *file = arg;
 
+	if (crowded(file->files, file->fd))
+		files_sweep(file->files); /* which spares this file, since it has users */
 	file->opened = true;
 	resume_all(&file->waiting, file->fd < 0 ? file->fd : 0);
 	if (file->fd < 0)
@@ -74,8 +91,7 @@ static void open_file(struct task *task)
 	if (rc == 0 && S_ISDIR(object.stat.stx_mode))
 		rc = -EISDIR;
 	file->fd = rc < 0 ? rc : store_open_object(store, &object, file->access);
-	/* There is no disk behind tmpfs, but unless told so io_uring hands each read to a thread.
-	 */
+	/* No disk is behind tmpfs, but unless told so io_uring hands each read to a thread. */
 	if (file->fd >= 0 && file->access == O_RDONLY && store->in_memory)
 		fcntl(file->fd, F_SETFL, O_NONBLOCK);
 	while (rpcrdma_queue_post(file->files->queue, opened, file) == -EAGAIN)
@@ -116,8 +132,6 @@ static struct open_file *find_or_open(struct files *files, const struct file_id 
 		    file->state == 0)
 			return file;
 
-	if (files->count >= CROWDED)
-		files_sweep(files);
 	file = malloc(sizeof(*file));
 	if (!file)
 		return NULL;

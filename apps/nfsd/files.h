@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A polling core's open files. The worker opens and closes them, since both can wait for the disk.
- */
+/* A polling core's open files. The worker opens and closes them, which can wait for the disk. */
 #pragma once
 
 #include "job.h"
 #include "share.h"
 
 enum {
-	FILE_BUCKETS = 256
+	FILE_BUCKETS = 2048
 };
 
 struct open_file {

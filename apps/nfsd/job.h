@@ -22,8 +22,8 @@ enum pool_kind {
 };
 
 enum {
-	JOB_COUNT = 640
-}; /* in all of a core's pools */
+	JOB_COUNT = 640, /* in all of a core's pools */
+};
 
 /* The arguments of a READ, WRITE or COMMIT. */
 struct transfer {
@@ -46,6 +46,7 @@ struct job {
 	struct rpcrdma_request *request;
 	struct transfer transfer;
 	uint64_t verifier;
+	int copied; /* the result of a WRITE to tmpfs */
 	struct open_file *file;
 
 	/* It waits for one thing at a time: a request, a file, the disk or the worker. */

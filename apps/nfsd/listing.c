@@ -9,8 +9,8 @@
 #include "procedures.h"
 
 enum {
-	TRAILER_SIZE = 2 * BYTES_PER_XDR_UNIT
-}; /* the end of the list, and eof */
+	TRAILER_SIZE = 2 * BYTES_PER_XDR_UNIT, /* the end of the list, and eof */
+};
 
 struct listing {
 	const nfs_fh3 *dir;
@@ -39,6 +39,19 @@ static bool put_entry(struct store *store, const struct listing *listing, struct
 	return xdr_entryplus3(results, &entry);
 }
 
+/* Finds the file behind @entry, or as much of it as the listing shows. */
+static int describe(struct store *store, const struct listing *listing, const struct dirent *entry,
+		    struct object *file)
+{
+	if (!may_be_file(entry))
+		return -ENOENT;
+	if (listing->plus || entry->d_type != DT_REG)
+		return store_lookup(store, entry->d_name, file);
+	file->id.inode = entry->d_ino;
+	return store_check_name(&(filename3){(u_int)strlen(entry->d_name), (char *)entry->d_name},
+				file->name);
+}
+
 /* Returns 1 at the end of the directory, and 0 if the results are full first. */
 static int put_entries(struct store *store, const struct listing *listing, u_int limit,
 		       XDR *results)
@@ -48,7 +61,7 @@ static int put_entries(struct store *store, const struct listing *listing, u_int
 	while (errno = 0, (entry = readdir(store->listing))) {
 		const u_int start = xdr_getpos(results);
 		struct object file;
-		const int rc = store_lookup(store, entry->d_name, &file);
+		const int rc = describe(store, listing, entry, &file);
 
 		if (rc == -ENOENT)
 			continue;

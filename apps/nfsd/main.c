@@ -209,7 +209,9 @@ static int export_and_run(struct server *server, const char *dir)
 				"birth times; use one such as ext4, XFS or tmpfs",
 				dir);
 	if (rc < 0)
-		return complain(EXIT_FAILED, "cannot export %s: %s", dir, strerror(-rc));
+		return complain(EXIT_FAILED,
+				"cannot export %s: %s; give a directory that this user can read",
+				dir, strerror(-rc));
 	rc = run(server);
 	share_close(&server->share);
 	return rc;

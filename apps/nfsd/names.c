@@ -173,7 +173,8 @@ int nfs_rename(struct store *store, const union arguments *args, XDR *results)
 		return -EEXIST;
 	if (renameat(store->fd, from.name, store->fd, to.name) != 0)
 		return -errno;
-	if (replaces)
+	/* Between two names of one file, a rename does nothing. */
+	if (replaces && !same_file(&replaced.id, &file.id))
 		store_forget(store, &replaced);
 	store_lookup(store, to.name, &file); /* saves a scan when its handle is next used */
 	return finish_change(store, &from.dir, 2, results); /* as source, and as target */

@@ -74,6 +74,8 @@ void store_forget(struct store *store, const struct object *object)
 {
 	drop_hint(store, object->id.inode);
 	store->removals[object->id.inode % REMOVAL_COUNTERS]++;
+	if (object->stat.stx_nlink == 1)
+		store->deleted[object->id.inode % REMOVAL_COUNTERS] = object->id;
 }
 
 /*
@@ -156,7 +158,7 @@ int store_lookup(struct store *store, const char *name, struct object *object)
 	const int rc = examine(store, name, object);
 
 	if (rc < 0)
-		return rc;
+		return rc == -EOPNOTSUPP ? -ENOENT : rc; /* another file system is mounted there */
 	return S_ISREG(object->stat.stx_mode) ? remember(store, object->id.inode, name) : -ENOENT;
 }
 
@@ -179,7 +181,8 @@ static int scan(struct store *store)
 	store->scanned = (struct statx_timestamp){0};
 	rewinddir(store->listing);
 	while (rc == 0 && (errno = 0, entry = readdir(store->listing)))
-		rc = remember(store, entry->d_ino, entry->d_name);
+		if (may_be_file(entry))
+			rc = remember(store, entry->d_ino, entry->d_name);
 	if (rc == 0)
 		rc = -errno;
 	if (rc == 0 && settled)
@@ -204,7 +207,7 @@ int store_find(struct store *store, const struct file_id *id, struct object *obj
 	if (same_file(id, &store->root))
 		return examine(store, ".", object);
 	rc = follow_hint(store, id, object);
-	if (rc != -ESTALE)
+	if (rc != -ESTALE || same_file(id, &store->deleted[id->inode % REMOVAL_COUNTERS]))
 		return rc;
 	rc = scan(store);
 	return rc < 0 ? rc : follow_hint(store, id, object);

@@ -42,11 +42,18 @@ struct store {
 	void *names; /* tsearch(3) tree from inode numbers to names: only hints */
 	struct statx_timestamp scanned; /* the directory's ctime when @names was complete, or 0 */
 	atomic_uint removals[REMOVAL_COUNTERS];
+	struct file_id deleted[REMOVAL_COUNTERS]; /* the latest of each counter: no scan finds it */
 };
 
 static inline bool same_file(const struct file_id *a, const struct file_id *b)
 {
 	return a->inode == b->inode && a->birth == b->birth;
+}
+
+/* Any other entry is best left alone: it may be the mount point of something slow or broken. */
+static inline bool may_be_file(const struct dirent *entry)
+{
+	return entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN;
 }
 
 /* Any thread. Changes when a client removes this file, and now and then when it removes another. */

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 struct server server;
-static char top[] = "/tmp/rpcrdma-nfsd-test-XXXXXX";
+static char top[64] = "/tmp/rpcrdma-nfsd-test-XXXXXX";
 
 struct process process_start(const char *const *words, const char *const *more)
 {
@@ -163,4 +163,10 @@ void serve(void)
 {
 	enter_export();
 	serve_with(NULL);
+}
+
+void serve_tmpfs(void)
+{
+	snprintf(top, sizeof(top), "/dev/shm/rpcrdma-nfsd-test-XXXXXX");
+	serve();
 }

@@ -53,6 +53,9 @@ void serve_with(const char *const *options);
 /* enter_export(), then serve_with(NULL). */
 void serve(void);
 
+/* The same on tmpfs, which the server reads and writes in another way. */
+void serve_tmpfs(void);
+
 /* Starts @words followed by @more (or NULL), without root's right to ignore permissions. */
 struct process process_start(const char *const *words, const char *const *more);
 

@@ -7,8 +7,9 @@
 #include "server.h"
 
 TestSuite(data, .init = serve, .fini = leave_export);
+TestSuite(tmpfs, .init = serve_tmpfs, .fini = leave_export);
 
-Test(data, every_size_reaches_the_file_and_comes_back)
+static void check_every_size(void)
 {
 	/* Either side of the inline thresholds, and of each size of buffer. */
 	static const uint32_t edges[] = {3,    3900,	 4096,	    4960,
@@ -27,6 +28,16 @@ Test(data, every_size_reaches_the_file_and_comes_back)
 	}
 	close(fd);
 	cr_assert_eq(session_stats().errors, 0);
+}
+
+Test(data, every_size_reaches_the_file_and_comes_back)
+{
+	check_every_size();
+}
+
+Test(tmpfs, every_size_reaches_the_file_and_comes_back)
+{
+	check_every_size();
 }
 
 static void assert_read(const struct nfs_handle *file, uint64_t offset, uint32_t asked,
@@ -138,7 +149,7 @@ Test(data, bad_transfers_are_refused)
 	assert_text("volume", "");
 }
 
-Test(data, a_write_that_the_disk_cuts_short_says_so)
+static void check_short_write(void)
 {
 	const struct nfs_handle file = new_file("volume");
 
@@ -147,6 +158,16 @@ Test(data, a_write_that_the_disk_cuts_short_says_so)
 		     0);
 	cr_assert_eq(do_write(&file, (1ULL << 32) - 100, 8192, FILE_SYNC).count, 100);
 	assert_status(do_write(&file, 1ULL << 32, 8192, FILE_SYNC).status, NFS3ERR_FBIG);
+}
+
+Test(data, a_write_that_the_disk_cuts_short_says_so)
+{
+	check_short_write();
+}
+
+Test(tmpfs, a_write_that_the_disk_cuts_short_says_so)
+{
+	check_short_write();
 }
 
 Test(data, a_file_created_read_only_can_be_filled)
@@ -161,8 +182,10 @@ Test(data, a_file_created_read_only_can_be_filled)
 	cr_assert(stat("image", &after) == 0 && after.st_mode == (S_IFREG | 0444));
 }
 
-Test(data, more_files_than_stay_open)
+Test(data, more_files_than_descriptors)
 {
+	cr_assert_eq(prlimit(server.process.pid, RLIMIT_NOFILE, &(struct rlimit){1024, 1024}, NULL),
+		     0);
 	for (int i = 0; i < 1200; i++) {
 		struct nfs_handle file;
 		char name[16];

@@ -71,6 +71,19 @@ Test(handles, a_handle_follows_renames_by_anyone)
 	assert_text("b", "another");
 }
 
+Test(handles, a_handle_lasts_while_its_file_has_any_name)
+{
+	const struct nfs_handle file = new_file("a");
+
+	assert_status(do_rename("a", "a"), NFS3_OK);
+	cr_assert(rename("a", "b") == 0 && link("b", "c") == 0);
+	assert_status(do_getattr(&file, NULL), NFS3_OK);
+	assert_status(do_remove("b"), NFS3_OK);
+	assert_status(do_getattr(&file, NULL), NFS3_OK);
+	assert_status(do_remove("c"), NFS3_OK);
+	assert_refused(&file, NFS3ERR_STALE);
+}
+
 Test(handles, made_up_handles_are_refused)
 {
 	const struct nfs_handle real = new_file("volume");
