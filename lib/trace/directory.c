@@ -147,8 +147,9 @@ static int open_temporary(struct trace_directory *directory)
 	for (int tries = 0; status == -EAGAIN && tries < CREATE_TRIES; tries++)
 		status = make_locked(directory, runtime);
 	if (status)
-		return fail(status, "cannot make a directory for traces in %s: %s", runtime,
-			    strerror(-status));
+		return fail(status,
+			    "cannot make a directory for traces in %s: %s; give a trace directory",
+			    runtime, strerror(-status));
 	return 0;
 }
 
@@ -182,7 +183,8 @@ int trace_directory_open(struct trace_directory *directory, const char *path)
 	if (!status && !realpath(path, directory->path))
 		status = negative_errno();
 	if (status)
-		return fail(status, "cannot use \"%.200s\" as the trace directory: %s", path,
+		return fail(status,
+			    "cannot use \"%.200s\" as the trace directory: %s; give another", path,
 			    strerror(-status));
 	return 0;
 }

@@ -18,14 +18,18 @@ enum {
 	RARE_RECORDS = 2048,
 };
 
+/* A list of globs, kept to judge host events that are defined later. */
+struct selection {
+	struct selection *next;
+	char globs[];
+};
+
 struct trace_set {
 	pthread_mutex_t lock;
 	struct list files;
 	uint64_t engine_id;
 	uint32_t records;
-	/* Kept to judge host events that are defined later. */
-	char *first_globs;
-	char *latest_globs;
+	struct selection *selections; /* the engine's own, then the later ones in order */
 	bool enabled[TRACE_MAX_EVENTS];
 	_Atomic uint64_t past_counts[TRACE_EVENT_COUNT];
 	struct trace_schema schema;
@@ -51,11 +55,39 @@ static void switch_event(struct trace_set *set, uint32_t event, bool on)
 static void switch_new_event(struct trace_set *set, uint32_t event)
 {
 	const char *name = trace_schema_name(&set->schema, event);
-	bool on = trace_globs_match(set->first_globs, name);
+	bool on = trace_globs_match(set->selections->globs, name);
 
-	if (set->latest_globs)
-		trace_globs_name(set->latest_globs, name, &on);
+	for (const struct selection *later = set->selections; (later = later->next);)
+		trace_globs_name(later->globs, name, &on);
 	switch_event(set, event, on);
+}
+
+static struct selection *new_selection(const char *globs)
+{
+	const size_t size = strlen(globs) + 1;
+	struct selection *made = calloc(1, sizeof(*made) + size);
+
+	if (made)
+		memcpy(made->globs, globs, size);
+	return made;
+}
+
+/* It overrides any earlier list that is the same, so switching to and fro takes no more memory. */
+static void append_selection(struct trace_set *set, struct selection *selection)
+{
+	struct selection **link = &set->selections->next;
+
+	while (*link) {
+		struct selection *earlier = *link;
+
+		if (strcmp(earlier->globs, selection->globs) != 0) {
+			link = &earlier->next;
+		} else {
+			*link = earlier->next;
+			free(earlier);
+		}
+	}
+	*link = selection;
 }
 
 int trace_set_create(const char *dir, const char *globs, uint32_t records, struct trace_set **set)
@@ -72,14 +104,14 @@ int trace_set_create(const char *dir, const char *globs, uint32_t records, struc
 		return -EINVAL;
 	made = calloc(1, sizeof(*made));
 	if (made)
-		made->first_globs = strdup(globs ? globs : "*");
-	if (!made || !made->first_globs) {
+		made->selections = new_selection(globs ? globs : "*");
+	if (!made || !made->selections) {
 		free(made);
 		return fail(-ENOMEM, "out of memory for tracing");
 	}
 	status = trace_directory_open(&made->directory, dir);
 	if (status) {
-		free(made->first_globs);
+		free(made->selections);
 		free(made);
 		return status;
 	}
@@ -100,25 +132,26 @@ void trace_set_destroy(struct trace_set *set)
 		return;
 	trace_directory_close(&set->directory);
 	pthread_mutex_destroy(&set->lock);
-	free(set->first_globs);
-	free(set->latest_globs);
+	for (struct selection *next; set->selections; set->selections = next) {
+		next = set->selections->next;
+		free(set->selections);
+	}
 	free(set);
 }
 
 int trace_set_select(struct trace_set *set, const char *globs)
 {
-	char *copy;
+	struct selection *selection;
 
 	if (!globs)
 		return fail(-EINVAL, "give a list of trace event globs");
 	if (trace_globs_check(globs))
 		return -EINVAL;
-	copy = strdup(globs);
-	if (!copy)
+	selection = new_selection(globs);
+	if (!selection)
 		return fail(-ENOMEM, "out of memory for trace event globs");
 	pthread_mutex_lock(&set->lock);
-	free(set->latest_globs);
-	set->latest_globs = copy;
+	append_selection(set, selection);
 	for (uint32_t event = 0; event < set->schema.count; event++) {
 		bool on;
 

@@ -179,6 +179,23 @@ Test(recorder, host_events_reach_files_opened_before_and_after)
 	trace_set_destroy(set);
 }
 
+Test(recorder, a_new_host_event_heeds_every_earlier_selection)
+{
+	static const char *const lists[] = {"-*",    "disk_*", "-disk_write", "doorbell",
+					    "net_*", "-net_*", "net_*"};
+	static const char *const names[] = {"disk_read", "disk_write", "net_read", "other"};
+	struct writer writer;
+
+	writer_open(&writer, "d", 128);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		cr_assert(!trace_set_select(writer.set, lists[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		record(&writer, 1, trace_set_define(writer.set, names[i], NULL),
+		       (const uint32_t[6]){0});
+	writer_close(&writer);
+	assert_prints("disk_read net_read", EVENT_NAMES);
+}
+
 Test(recorder, host_events_that_would_confuse_a_reader_are_refused)
 {
 	static const char *const longest[3] = {"a234567890123456789012345678901",
