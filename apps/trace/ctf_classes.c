@@ -83,6 +83,7 @@ bt_stream_class *ctf_stream_class(bt_trace_class *trace_class, bt_clock_class *c
 		add_member(trace_class, context, names[member],
 			   member < CONTEXT_PID ? NULL : &number);
 	bt_stream_class_set_default_clock_class(class, clock_class);
+	bt_stream_class_set_supports_packets(class, true, true, true);
 	bt_stream_class_set_event_common_context_field_class(class, context);
 	bt_field_class_put_ref(context);
 	return class;

@@ -9,6 +9,11 @@
 #include "ctf_classes.h"
 #include "map.h"
 
+enum {
+	/* The sink maps a packet anew for each 32 KiB that it grows by. Its own are of 4 MiB. */
+	PACKET_EVENTS = 1024,
+};
+
 enum phase {
 	PHASE_BEGIN,
 	PHASE_EVENTS,
@@ -21,6 +26,9 @@ struct ctf_source {
 	enum phase phase;
 	int64_t origin_ns;
 	bt_stream *stream;
+	bt_packet *packet; /* NULL between two */
+	uint32_t packet_events;
+	uint64_t ticks;		  /* of the latest message */
 	struct map event_classes; /* by type */
 };
 
@@ -52,6 +60,28 @@ initialize(bt_self_component_source *self, bt_self_component_source_configuratio
 		       : BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
 }
 
+static uint64_t ticks_of(const struct ctf_source *source, const struct event *event)
+{
+	return (uint64_t)(event->ns - source->origin_ns);
+}
+
+static bt_message *begin_packet(bt_self_message_iterator *iterator, struct ctf_source *source)
+{
+	source->packet = created(bt_packet_create(source->stream));
+	source->packet_events = 0;
+	return created(bt_message_packet_beginning_create_with_default_clock_snapshot(
+		iterator, source->packet, ticks_of(source, source->run.begin)));
+}
+
+static bt_message *end_packet(bt_self_message_iterator *iterator, struct ctf_source *source)
+{
+	bt_message *message = created(bt_message_packet_end_create_with_default_clock_snapshot(
+		iterator, source->packet, source->ticks));
+
+	BT_PACKET_PUT_REF_AND_RESET(source->packet);
+	return message;
+}
+
 static bt_message *event_message(bt_self_message_iterator *iterator, struct ctf_source *source,
 				 const struct event *event)
 {
@@ -62,20 +92,28 @@ static bt_message *event_message(bt_self_message_iterator *iterator, struct ctf_
 		class = ctf_event_class(bt_stream_borrow_class(source->stream), event);
 		map_set(&source->event_classes, (uintptr_t)event->type, class);
 	}
-	message = created(bt_message_event_create_with_default_clock_snapshot(
-		iterator, class, source->stream, (uint64_t)(event->ns - source->origin_ns)));
+	source->packet_events++;
+	source->ticks = ticks_of(source, event);
+	message = created(bt_message_event_create_with_packet_and_default_clock_snapshot(
+		iterator, class, source->packet, source->ticks));
 	ctf_fill_event(bt_message_event_borrow_event(message), event);
 	return message;
 }
 
 static bt_message *next_message(bt_self_message_iterator *iterator, struct ctf_source *source)
 {
+	const bool more =
+		source->run.begin != source->run.end || merge_next(&source->merge, &source->run);
+
 	if (source->phase == PHASE_BEGIN) {
 		source->phase = PHASE_EVENTS;
 		return created(bt_message_stream_beginning_create(iterator, source->stream));
 	}
-	if (source->run.begin != source->run.end || merge_next(&source->merge, &source->run))
-		return event_message(iterator, source, source->run.begin++);
+	if (source->packet && (!more || source->packet_events == PACKET_EVENTS))
+		return end_packet(iterator, source);
+	if (more)
+		return source->packet ? event_message(iterator, source, source->run.begin++)
+				      : begin_packet(iterator, source);
 	source->phase = PHASE_DONE;
 	return created(bt_message_stream_end_create(iterator, source->stream));
 }
@@ -138,10 +176,12 @@ bool export_ctf(struct trace_input *input, struct window window, const char *dir
 
 	/* The sink wants to make the directory itself. */
 	if ((mkdir(directory, S_IRWXU) && errno != EEXIST) || rmdir(directory))
-		return complain(false, "%s: %s: CTF needs a new or empty directory", directory,
-				strerror(errno));
+		return complain(false,
+				"%s: %s: CTF needs a new or empty directory in an existing one",
+				directory, strerror(errno));
 	if (bt_plugin_find("ctf", true, true, true, true, false, &plugin))
-		return complain(false, "libbabeltrace2's ctf plugin is not installed");
+		return complain(false, "libbabeltrace2's ctf plugin is missing: install "
+				       "babeltrace2's plugins, or set BABELTRACE_PLUGIN_PATH");
 	map_init(&source.event_classes);
 	merge_open(&source.merge, input, NULL, window);
 	if (merge_next(&source.merge, &source.run) && source.run.begin->ns < 0)
@@ -151,6 +191,7 @@ bool export_ctf(struct trace_input *input, struct window window, const char *dir
 			    directory);
 	merge_close(&source.merge);
 	map_clear(&source.event_classes, put_event_class);
+	bt_packet_put_ref(source.packet);
 	bt_stream_put_ref(source.stream);
 	bt_plugin_put_ref(plugin);
 	return written || complain(false, "%s: libbabeltrace2 could not write it", directory);

@@ -4,11 +4,15 @@
  * calls are spread over as many tracks as were open at once.
  */
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "commands.h"
 #include "print.h"
+#include "text.h"
 #include "tracker.h"
+
+enum {
+	OBJECT_MAX = PRINT_MAX + 1024, /* bytes */
+};
 
 struct track {
 	int64_t free_ns;
@@ -18,81 +22,108 @@ struct track {
 struct exporter {
 	FILE *out;
 	struct printer printer;
-	GArray *(*tracks)[SIDE_COUNT]; /* by source: struct track, in order of free_ns */
+	GTree *(*tracks)[SIDE_COUNT]; /* by source: struct track as the key */
 	uint32_t track_count;
 	int64_t origin_ns;
 	bool started;
+	struct call named; /* the last whose procedure was looked up */
+	char *name;
+	char object[OBJECT_MAX];
 };
 
-static double microseconds(int64_t ns)
-{
-	return (double)ns / NS_PER_US;
-}
-
-/* Sources stand in for processes, since pids may repeat across hosts. It is also their first track.
+/*
+ * Perfetto multiplies by 1000 as a double, and some versions then round down. A tenth of a
+ * nanosecond more keeps the result exact, so that a stage still ends within its call.
  */
-static json_int_t process_of(const struct source *source)
+static char *put_microseconds(char *out, int64_t ns)
 {
-	return (json_int_t)source->index + 1;
+	const uint32_t fraction = (uint32_t)(ABS(ns) % NS_PER_US);
+
+	*out = '-';
+	out = put_decimal64(out + (ns < 0), (uint64_t)ABS(ns) / NS_PER_US);
+	return fraction ? put_literal(put_digits(put_literal(out, "."), fraction, 3), "1") : out;
 }
 
-static void emit(struct exporter *exporter, json_t *object)
+/* Sources stand in for processes, since pids may repeat across hosts. Also their first track. */
+static uint32_t process_of(const struct source *source)
 {
-	fputs(exporter->started ? ",\n" : "\n", exporter->out);
+	return source->index + 1;
+}
+
+/* Returns where the object's other members go. */
+static char *begin_object(struct exporter *exporter, char phase, const char *name,
+			  const struct source *source, uint32_t track)
+{
+	char *out = exporter->started ? put_literal(exporter->object, ",") : exporter->object;
+
 	exporter->started = true;
-	json_dumpf(object, exporter->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-	json_decref(object);
+	out = put_literal(out, "\n{\"ph\":\"");
+	*out++ = phase;
+	out = put_quoted(put_literal(out, "\",\"name\":"), name);
+	out = put_decimal(put_literal(out, ",\"pid\":"), process_of(source));
+	return put_decimal(put_literal(out, ",\"tid\":"), track);
+}
+
+static void end_object(struct exporter *exporter, char *end)
+{
+	*end++ = '}';
+	fwrite_unlocked(exporter->object, 1, (size_t)(end - exporter->object), exporter->out);
+}
+
+static char *put_time(const struct exporter *exporter, char *out, int64_t ns)
+{
+	return put_microseconds(put_literal(out, ",\"ts\":"), ns - exporter->origin_ns);
 }
 
 static void emit_name(struct exporter *exporter, const char *kind, const struct source *source,
-		      json_int_t track, json_t *name)
+		      uint32_t track, const char *name)
 {
-	emit(exporter, json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", kind, "pid",
-				 process_of(source), "tid", track, "args", "name", name));
+	char *out = begin_object(exporter, 'M', kind, source, track);
+
+	out = put_quoted(put_literal(out, ",\"args\":{\"name\":"), name);
+	end_object(exporter, put_literal(out, "}"));
 }
 
-/* How many of @tracks are free at @ns. */
-static guint free_by(const GArray *tracks, int64_t ns)
+/* The one that falls free last comes first. */
+static int compare_tracks(const void *left, const void *right, void *context)
 {
-	guint low = 0;
+	const struct track *one = left;
+	const struct track *other = right;
 
-	for (guint high = tracks->len; low < high;) {
-		const guint middle = (low + high) / 2;
-
-		if (g_array_index(tracks, struct track, middle).free_ns <= ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	(void)context;
+	if (one->free_ns != other->free_ns)
+		return one->free_ns > other->free_ns ? -1 : 1;
+	return (one->id > other->id) - (one->id < other->id);
 }
 
 /* Takes the track that fell free last, which leaves earlier ones for calls that began earlier. */
 static uint32_t choose_track(struct exporter *exporter, const struct call *call, int64_t end_ns)
 {
-	GArray *tracks = exporter->tracks[call->source->index][call->side];
-	const guint available = free_by(tracks, call->begin_ns);
-	struct track track = {.free_ns = end_ns + 1};
+	GTree *tracks = exporter->tracks[call->source->index][call->side];
+	GTreeNode *available =
+		g_tree_lower_bound(tracks, &(struct track){.free_ns = call->begin_ns});
+	struct track *track;
 
 	if (available) {
-		track.id = g_array_index(tracks, struct track, available - 1).id;
-		g_array_remove_index(tracks, available - 1);
+		track = g_tree_node_key(available);
+		g_tree_steal(tracks, track);
 	} else {
-		track.id = ++exporter->track_count;
-		emit_name(exporter, "thread_name", call->source, track.id,
-			  json_string(side_names[call->side]));
+		track = g_new(struct track, 1);
+		track->id = ++exporter->track_count;
+		emit_name(exporter, "thread_name", call->source, track->id, side_names[call->side]);
 	}
-	g_array_insert_val(tracks, free_by(tracks, track.free_ns), track);
-	return track.id;
+	track->free_ns = end_ns + 1;
+	g_tree_insert(tracks, track, NULL);
+	return track->id;
 }
 
-static json_t *slice(const struct exporter *exporter, const struct call *call, uint32_t track,
-		     const char *name, int64_t begin_ns, int64_t ns)
+static char *begin_slice(struct exporter *exporter, const struct call *call, uint32_t track,
+			 const char *name, int64_t begin_ns, int64_t ns)
 {
-	return json_pack("{ss ss ss sI sI sf sf}", "ph", "X", "name", name, "cat",
-			 side_names[call->side], "pid", process_of(call->source), "tid",
-			 (json_int_t)track, "ts", microseconds(begin_ns - exporter->origin_ns),
-			 "dur", microseconds(ns));
+	char *out = begin_object(exporter, 'X', name, call->source, track);
+
+	out = put_quoted(put_literal(out, ",\"cat\":"), side_names[call->side]);
+	return put_microseconds(put_literal(put_time(exporter, out, begin_ns), ",\"dur\":"), ns);
 }
 
 static void emit_stages(struct exporter *exporter, const struct call *call, uint32_t track)
@@ -108,30 +139,47 @@ static void emit_stages(struct exporter *exporter, const struct call *call, uint
 		if (stage == STAGE_WIRE && call->visited & 1U << STAGE_SERVER)
 			ns += call->durations[STAGE_SERVER];
 		if (ns)
-			emit(exporter,
-			     slice(exporter, call, track, stage_names[stage], at_ns, (int64_t)ns));
+			end_object(exporter, begin_slice(exporter, call, track, stage_names[stage],
+							 at_ns, (int64_t)ns));
 		at_ns += (int64_t)ns;
 	}
+}
+
+static const char *name_of(struct exporter *exporter, const struct call *call)
+{
+	const struct call *last = &exporter->named;
+
+	if (!exporter->name || call->named != last->named || call->procedure != last->procedure ||
+	    call->source->state != last->source->state) {
+		g_free(exporter->name);
+		exporter->name = procedure_name(call);
+		exporter->named = *call;
+	}
+	return exporter->name;
+}
+
+/* Both ends' spans have one id, which draws an arrow from the client's to the server's. */
+static char *put_flow(char *out, const struct call *call)
+{
+	out = put_literal(put_hex(put_literal(out, ",\"bind_id\":\""), (uint32_t)call->link), "\"");
+	return call->side == SIDE_CLIENT ? put_literal(out, ",\"flow_out\":true")
+					 : put_literal(out, ",\"flow_in\":true");
 }
 
 static void emit_call(struct exporter *exporter, const struct call *call, int64_t end_ns, bool open)
 {
 	const uint32_t track = choose_track(exporter, call, end_ns);
-	char *name = procedure_name(call);
-	json_t *span = slice(exporter, call, track, name, call->begin_ns, end_ns - call->begin_ns);
+	char *out = begin_slice(exporter, call, track, name_of(exporter, call), call->begin_ns,
+				end_ns - call->begin_ns);
 
-	json_object_set_new(span, "args",
-			    json_pack("{so sI si ss*}", "xid", json_sprintf("0x%08x", call->xid),
-				      "conn", (json_int_t)call->conn, "status", call->status,
-				      "open_in", open ? stage_names[call->stage] : NULL));
-	if (call->link) {
-		json_object_set_new(span, "bind_id", json_sprintf("0x%" PRIx64, call->link));
-		json_object_set_new(span, call->side == SIDE_CLIENT ? "flow_out" : "flow_in",
-				    json_true());
-	}
-	emit(exporter, span);
+	out = put_hex(put_literal(out, ",\"args\":{\"xid\":\""), call->xid);
+	out = put_decimal(put_literal(out, "\",\"conn\":"), call->conn);
+	out = put_signed(put_literal(out, ",\"status\":"), call->status);
+	if (open)
+		out = put_quoted(put_literal(out, ",\"open_in\":"), stage_names[call->stage]);
+	out = put_literal(out, "}");
+	end_object(exporter, call->link ? put_flow(out, call) : out);
 	emit_stages(exporter, call, track);
-	g_free(name);
 }
 
 static void emit_ended(void *context, const struct call *call)
@@ -142,14 +190,11 @@ static void emit_ended(void *context, const struct call *call)
 /* Connections, errors and the host's events: what belongs to no stage. */
 static void emit_mark(struct exporter *exporter, const struct event *event)
 {
-	char line[PRINT_MAX];
-	const size_t length = (size_t)(print_event(&exporter->printer, line, event) - line);
+	char *out = begin_object(exporter, 'i', event->type->name, event->source,
+				 process_of(event->source));
 
-	emit(exporter,
-	     json_pack("{ss ss ss sI sI sf so*}", "ph", "i", "s", "t", "name", event->type->name,
-		       "pid", process_of(event->source), "tid", process_of(event->source), "ts",
-		       microseconds(event->ns - exporter->origin_ns), "args",
-		       json_loadb(line, length, 0, NULL)));
+	out = put_literal(put_time(exporter, out, event->ns), ",\"s\":\"t\",\"args\":");
+	end_object(exporter, print_event(&exporter->printer, out, event));
 }
 
 static bool is_mark(const struct event *event)
@@ -200,18 +245,19 @@ void export_perfetto(struct trace_input *input, struct window window, FILE *out)
 		const struct source *source = input_source(input, i);
 		char *name = source_name(source);
 
-		emit_name(&exporter, "process_name", source, process_of(source), json_string(name));
-		emit_name(&exporter, "thread_name", source, process_of(source),
-			  json_string("events"));
+		emit_name(&exporter, "process_name", source, process_of(source), name);
+		emit_name(&exporter, "thread_name", source, process_of(source), "events");
 		g_free(name);
 		for (int side = 0; side < SIDE_COUNT; side++)
-			exporter.tracks[i][side] = g_array_new(false, false, sizeof(struct track));
+			exporter.tracks[i][side] =
+				g_tree_new_full(compare_tracks, NULL, g_free, NULL);
 	}
 	emit_events(&exporter, input, window);
 	fprintf(out, "\n],\"otherData\":{\"origin_ns\":\"%" PRId64 "\"}}\n", exporter.origin_ns);
 	for (guint i = 0; i < sources; i++)
 		for (int side = 0; side < SIDE_COUNT; side++)
-			g_array_unref(exporter.tracks[i][side]);
+			g_tree_unref(exporter.tracks[i][side]);
 	g_free(exporter.tracks);
+	g_free(exporter.name);
 	printer_clear(&exporter.printer);
 }

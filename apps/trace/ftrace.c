@@ -1,34 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Splits lines of "TASK-PID [CPU] FLAGS SECONDS: EVENT: FIELDS". kernel.c says what they mean. */
+/* An ftrace file as a source of events. ftrace_text.c splits the lines, and kernel.c reads them. */
 #include "ftrace.h"
 
 #include <string.h>
 
 #include "common/message.h"
+#include "ftrace_text.h"
 #include "kernel.h"
+#include "text.h"
 
 enum {
-	CHUNK_BYTES = 64 * 1024,
-	MAX_LINE = 2048,
-	MAX_NAME = 64,
 	MAX_TYPES = 4096,
+	RECENT_BITS = 10,
 	TYPICAL_LINE = 120,
 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HEADER_COUNTS "# entries-in-buffer/entries-written: "
 
 struct ftrace_file {
 	struct source source;
 	GHashTable *types; /* struct kernel_type, by name */
-};
-
-struct lines {
-	const struct source *source;
-	uint64_t offset; /* of the next line */
-	char *next;
-	char *end;
-	char chunk[CHUNK_BYTES + 1];
+	const struct kernel_type
+		*recent[1 << RECENT_BITS]; /* by name_hash(), to spare that table */
 };
 
 struct ftrace_stream {
@@ -40,134 +33,6 @@ struct ftrace_stream {
 	struct kernel_line details[STREAM_BATCH];
 	struct lines lines;
 };
-
-struct parsed_line {
-	struct kernel_line detail;
-	const char *name;
-	uint64_t ns;
-	uint32_t resolution_ns; /* NS_PER_S if there was no fraction */
-};
-
-static void replace(char *text, size_t length, char from, char to)
-{
-	for (char *at = text; (at = memchr(at, from, length - (size_t)(at - text)));)
-		*at = to;
-}
-
-/* Reads on from the next line. Earlier ones are then gone. */
-static bool load(struct lines *lines)
-{
-	size_t length = source_read(lines->source, lines->chunk, CHUNK_BYTES, lines->offset);
-	const char *last;
-
-	replace(lines->chunk, length, '\r', '\n');
-	replace(lines->chunk, length, '\t', ' ');
-	last = memrchr(lines->chunk, '\n', length);
-	if (last)
-		length = (size_t)(last + 1 - lines->chunk);
-	lines->next = lines->chunk;
-	lines->end = lines->chunk + length;
-	return length;
-}
-
-/* The next line that is loaded, trimmed and printable; NULL if there is none. */
-static char *take_line(struct lines *lines)
-{
-	char *line = lines->next;
-	char *end;
-
-	if (line == lines->end)
-		return NULL;
-	end = memchr(line, '\n', (size_t)(lines->end - line));
-	lines->next = end ? end + 1 : lines->end;
-	lines->offset += (uint64_t)(lines->next - line);
-	end = end ? end : lines->end;
-	*end = '\0';
-	if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
-	while (end > line && end[-1] == ' ')
-		*--end = '\0';
-	make_printable(line, (size_t)(end - line));
-	return line + strspn(line, " ");
-}
-
-static bool parse_time(char **text, struct parsed_line *parsed)
-{
-	char *at = *text;
-	uint64_t seconds = 0;
-
-	parsed->ns = 0;
-	parsed->resolution_ns = NS_PER_S;
-	while (g_ascii_isdigit(*at))
-		seconds = seconds * 10 + (uint64_t)(*at++ - '0');
-	if (at == *text)
-		return false;
-	for (at += *at == '.'; g_ascii_isdigit(*at) && parsed->resolution_ns > 1; at++) {
-		parsed->resolution_ns /= 10;
-		parsed->ns += (uint64_t)(*at - '0') * parsed->resolution_ns;
-	}
-	if (*at != ':')
-		return false;
-	parsed->ns += seconds * NS_PER_S;
-	*text = at + 1;
-	return true;
-}
-
-/* @line up to @end is "TASK-PID", perhaps followed by "(TGID)". */
-static bool parse_task(char *line, char *end, struct kernel_line *detail)
-{
-	char *dash;
-
-	while (end > line && end[-1] == ' ')
-		end--;
-	if (end > line && end[-1] == ')')
-		end = memrchr(line, '(', (size_t)(end - line));
-	dash = end ? memrchr(line, '-', (size_t)(end - line)) : NULL;
-	if (!dash || !g_ascii_isdigit(dash[1]) || dash - line > MAX_NAME)
-		return false;
-	*dash = '\0';
-	detail->task = line;
-	detail->pid = (uint32_t)strtoul(dash + 1, NULL, 10);
-	return true;
-}
-
-/* Finds "[CPU] ", since a task's name may hold anything, brackets too. */
-static char *find_core(char *line, char **after)
-{
-	for (char *at = line; (at = strchr(at, '[')); at++) {
-		*after = at + 1 + strspn(at + 1, "0123456789");
-		if (*after > at + 3 && **after == ']' && at > line && at[-1] == ' ')
-			return at;
-	}
-	return NULL;
-}
-
-static bool parse_line(char *line, struct parsed_line *parsed)
-{
-	char *at;
-	char *core = strlen(line) < MAX_LINE ? find_core(line, &at) : NULL;
-	size_t length;
-
-	if (!core || !parse_task(line, core, &parsed->detail))
-		return false;
-	parsed->detail.core = (uint32_t)strtoul(core + 1, NULL, 10);
-	at += 1 + strspn(at + 1, " ");
-	if (!parse_time(&at, parsed)) {
-		at += strcspn(at, " "); /* the flags */
-		at += strspn(at, " ");
-		if (!parse_time(&at, parsed))
-			return false;
-	}
-	at += strspn(at, " ");
-	for (length = 0; g_ascii_isalnum(at[length]) || at[length] == '_'; length++)
-		continue;
-	if (!length || length > MAX_NAME || at[length] != ':')
-		return false;
-	at[length] = '\0';
-	parsed->name = at;
-	parsed->detail.text = at + length + 1 + strspn(at + length + 1, " ");
-	return true;
-}
 
 /* Heeds a line that is no event. False if it should not be there at all. */
 static bool read_remark(struct ftrace_stream *stream, const char *line)
@@ -191,28 +56,45 @@ static bool read_remark(struct ftrace_stream *stream, const char *line)
 	       g_str_has_prefix(line, "version = ") || g_str_has_suffix(line, " is empty");
 }
 
-static const struct kernel_type *find_type(struct ftrace_file *file, const char *name)
+/* Names begin alike, so this goes by the end. */
+static size_t name_hash(const char *name, size_t length)
 {
-	struct kernel_type *type = g_hash_table_lookup(file->types, name);
+	uint64_t tail = 0;
 
-	if (!type && g_hash_table_size(file->types) < MAX_TYPES) {
-		type = kernel_type_new(name);
-		g_hash_table_insert(file->types, (char *)type->type.name, type);
-	}
-	return type;
+	if (length >= sizeof(tail))
+		memcpy(&tail, name + length - sizeof(tail), sizeof(tail));
+	return (tail + length + (uint8_t)name[0]) * UINT64_C(0x9e3779b97f4a7c15) >>
+	       (64 - RECENT_BITS);
 }
 
-static bool read_event(struct ftrace_stream *stream, char *line, size_t index)
+static const struct kernel_type *find_type(struct ftrace_file *file,
+					   const struct parsed_line *parsed)
+{
+	const struct kernel_type **recent =
+		&file->recent[name_hash(parsed->name, parsed->name_length)];
+	struct kernel_type *type;
+
+	if (*recent && !strcmp((*recent)->type.name, parsed->name))
+		return *recent;
+	type = g_hash_table_lookup(file->types, parsed->name);
+	if (!type && is_event_name(parsed->name) && g_hash_table_size(file->types) < MAX_TYPES) {
+		type = kernel_type_new(parsed->name);
+		g_hash_table_insert(file->types, (char *)type->type.name, type);
+	}
+	return *recent = type;
+}
+
+static bool read_event(struct ftrace_stream *stream, struct line line, size_t index)
 {
 	struct source *source = &stream->file->source;
 	struct event *event = &stream->stream.batch[index];
 	const struct kernel_type *type = NULL;
 	struct parsed_line parsed = {0};
 
-	if (line[0] != '#' && parse_line(line, &parsed))
-		type = find_type(stream->file, parsed.name);
+	if (parse_line(line, &parsed))
+		type = find_type(stream->file, &parsed);
 	if (!type) {
-		if (!read_remark(stream, line)) {
+		if (!read_remark(stream, line.text)) {
 			source->damaged++;
 			stream->after_gap = true;
 		}
@@ -234,11 +116,11 @@ static size_t fill(struct stream *base)
 	size_t count = 0;
 
 	while (count < STREAM_BATCH) {
-		char *line = take_line(&stream->lines);
+		const struct line line = lines_take(&stream->lines);
 
-		if (line)
+		if (line.text)
 			count += read_event(stream, line, count);
-		else if (count || !load(&stream->lines))
+		else if (count || !lines_load(&stream->lines))
 			break;
 	}
 	return count;
@@ -281,10 +163,10 @@ static uint32_t probe(const struct source *file, bool *has_header)
 	uint32_t resolution_ns = 0;
 
 	lines->source = file;
-	load(lines);
-	for (char *line; !resolution_ns && (line = take_line(lines));) {
-		*has_header |= g_str_has_prefix(line, "# tracer:");
-		if (line[0] != '#' && parse_line(line, &parsed))
+	lines_load(lines);
+	for (struct line line; !resolution_ns && (line = lines_take(lines)).text;) {
+		*has_header |= g_str_has_prefix(line.text, "# tracer:");
+		if (parse_line(line, &parsed) && is_event_name(parsed.name))
 			resolution_ns = parsed.resolution_ns;
 	}
 	g_free(lines);
@@ -316,7 +198,8 @@ struct source *ftrace_open(struct trace_input *input, const struct source *found
 	if (input->following)
 		fault = "--follow reads rings only, not ftrace text";
 	else if (!resolution_ns)
-		fault = "ftrace text without events: were events/rpcrdma enabled?";
+		fault = "ftrace text without events: write 'rpcrdma:*' to tracefs's set_event, and "
+			"run the load again";
 	else if (resolution_ns == NS_PER_S)
 		fault = "its timestamps are counts, not seconds: record with trace_clock local or "
 			"mono";
@@ -326,15 +209,14 @@ struct source *ftrace_open(struct trace_input *input, const struct source *found
 	}
 	if (!ends_in_newline(found))
 		say("%s: perhaps truncated: its last line has no end", found->path);
-	file = g_new(struct ftrace_file, 1);
+	file = g_new0(struct ftrace_file, 1);
 	file->source = *found;
 	file->source.ops = &ftrace_ops;
 	file->source.state = SOURCE_KERNEL;
 	file->source.resolution_ns = resolution_ns;
 	file->source.size = (uint64_t)found->info.st_size / TYPICAL_LINE;
 	g_strlcpy(file->source.process, "linux", sizeof(file->source.process));
-	g_snprintf(file->source.host, sizeof(file->source.host), "%s", basename(found->path));
-	make_printable(file->source.host, strlen(file->source.host));
+	put_printable(file->source.host, basename(found->path), sizeof(file->source.host) - 1);
 	file->source.timebase = input_add_timebase(
 		input,
 		&(struct timebase){.source = &file->source, .scale = INT64_C(1) << TIMEBASE_SHIFT});

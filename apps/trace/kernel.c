@@ -9,8 +9,13 @@
 #include "kernel.h"
 
 #include <glib.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "text.h"
+
+enum {
+	MAX_WORD = 31, /* of a procedure's name */
+};
 
 /* The call that a task, thread or context is working on. */
 struct binding {
@@ -44,13 +49,18 @@ static const char *find_value(const char *text, const char *key)
 	return NULL;
 }
 
-static bool find_number(const char *text, const char *key, uint32_t *number)
+static uint64_t number_at(const char *text)
 {
-	const char *value = find_value(text, key);
+	if (text[0] != '0' || text[1] != 'x')
+		return take_decimal(&text);
+	text += 2;
+	return take_hex(&text);
+}
 
-	if (value)
-		*number = (uint32_t)strtoull(value, NULL, 0);
-	return value;
+/* Writes the word that @text begins with. */
+static char *put_word(char *out, const char *text)
+{
+	return mempcpy(out, text, MIN(strcspn(text, " "), MAX_WORD));
 }
 
 static struct binding *binding_at(struct map *map, uint64_t key)
@@ -87,15 +97,15 @@ static void bequeath(const struct event *event, struct binding *binding)
 /* "task:... nfsv3 READ (async)" */
 static void begin_task(const struct line_view *view)
 {
-	char program[32];
-	char procedure[32];
-	char name[64];
+	const char *program = strchr(view->line->text, ' ');
+	const char *procedure = program ? strchr(++program, ' ') : NULL;
+	char name[2 * (MAX_WORD + 1)];
 
 	view->event->flags &= (uint16_t)~EVENT_XID;
 	*view->owner = (struct binding){0};
-	if (sscanf(view->line->text, "%*s %31s %31s", program, procedure) != 2)
+	if (!procedure)
 		return;
-	g_snprintf(name, sizeof(name), "%s %s", program, procedure);
+	*put_word(put_literal(put_word(name, program), " "), procedure + 1) = '\0';
 	view->owner->procedure = g_quark_from_string(name);
 }
 
@@ -111,7 +121,7 @@ static void expose_chunk(const struct line_view *view)
 
 	if (!offset)
 		return;
-	view->event->words[WORD_XID] = (uint32_t)(strtoull(offset + 1, NULL, 16) >> 32);
+	view->event->words[WORD_XID] = (uint32_t)(number_at(offset + 1) >> 32);
 	view->event->flags |= EVENT_XID;
 	bequeath(view->event, view->owner);
 }
@@ -165,16 +175,16 @@ static void take_request(const struct line_view *view)
 static void dispatch(const struct line_view *view)
 {
 	const char *service = find_value(view->line->text, "service=");
-	char program[24];
-	char version[8];
-	char procedure[32];
-	char name[72];
+	const char *version = find_value(view->line->text, "vers=");
+	const char *procedure = find_value(view->line->text, "proc=");
+	char name[3 * (MAX_WORD + 1)];
+	char *end;
 
-	if (!service ||
-	    sscanf(service, "%23s vers=%7s proc=%31s", program, version, procedure) != 3)
+	if (!service || !version || !procedure)
 		return;
-	g_snprintf(name, sizeof(name), "%sv%s %s", strcmp(program, "nfsd") ? program : "nfs",
-		   version, procedure);
+	end = put_word(name, strncmp(service, "nfsd ", strlen("nfsd ")) ? service : "nfs");
+	end = put_word(put_literal(end, "v"), version);
+	*put_word(put_literal(end, " "), procedure) = '\0';
 	view->event->words[WORD_A] = g_quark_from_string(name);
 }
 
@@ -228,6 +238,9 @@ struct kernel_type *kernel_type_new(const char *name)
 	made->type.flags = made->meaning->flags;
 	if (g_str_has_suffix(name, "_err") || strstr(name, "_err_"))
 		made->type.flags |= EVENT_ERROR;
+	made->of_thread =
+		g_str_has_prefix(name, "svc") && !strstr(name, "_wc_") &&
+		(made->meaning->name || strstr(name, "_encode_") || strstr(name, "_send_"));
 	return made;
 }
 
@@ -245,40 +258,58 @@ void kernel_state_clear(struct kernel_state *state)
 	map_clear(&state->contexts, g_free);
 }
 
-static void read_fields(const char *text, struct event *event)
+/* Whether the word of @text that ends at @end is @key. */
+static inline bool word_is(const char *text, const char *end, const char *key)
 {
-	const char *status = find_value(text, "status=");
+	const size_t length = strlen(key);
+	const size_t before = (size_t)(end - text);
 
-	/* Linux 6.1 prints cq_id in some events. */
-	if (find_number(text, "cq.id=", &event->cq) || find_number(text, "cq_id=", &event->cq))
-		event->flags |= EVENT_CQ;
-	if (find_number(text, "cid=", &event->words[WORD_CID]))
-		event->flags |= EVENT_CID;
-	if (find_number(text, "xid=", &event->words[WORD_XID]))
-		event->flags |= EVENT_XID;
-	/* The client's completions have one event for every status. */
-	if (status && g_ascii_isupper(*status) && strstr(status, "_ERR") &&
-	    !g_str_has_prefix(status, "WR_FLUSH_ERR"))
-		event->flags |= EVENT_ERROR;
+	return before >= length && !memcmp(end - length, key, length) &&
+	       (before == length || text[before - length - 1] == ' ');
 }
 
-/* The task of "task:PID@CLIENT", or the server thread whose request an event is part of. */
+/* Of two fields with one name, the first counts. */
+static void read_number(struct event *event, uint16_t flag, const char *text, uint32_t *number)
+{
+	if (!(event->flags & flag))
+		*number = (uint32_t)number_at(text);
+	event->flags |= flag;
+}
+
+/* The client's completions have one event for every status. */
+static bool is_failure(const char *status)
+{
+	return g_ascii_isupper(*status) && strstr(status, "_ERR") &&
+	       !g_str_has_prefix(status, "WR_FLUSH_ERR");
+}
+
+static void read_fields(const char *text, struct event *event)
+{
+	for (const char *at = text; (at = strchr(at, '=')); at++) {
+		/* Linux 6.1 prints cq_id in some events. */
+		if (word_is(text, at, "cq.id") || word_is(text, at, "cq_id"))
+			read_number(event, EVENT_CQ, at + 1, &event->cq);
+		else if (word_is(text, at, "cid"))
+			read_number(event, EVENT_CID, at + 1, &event->words[WORD_CID]);
+		else if (word_is(text, at, "xid"))
+			read_number(event, EVENT_XID, at + 1, &event->words[WORD_XID]);
+		else if (word_is(text, at, "status") && is_failure(at + 1))
+			event->flags |= EVENT_ERROR;
+	}
+}
+
+/* The task of "task:PID@CLIENT ...", or the server thread whose request an event is part of. */
 static struct binding *find_owner(const struct line_view *view, const struct kernel_type *type)
 {
-	const char *task = find_value(view->line->text, "task:");
-	char *end;
+	const char *at = view->line->text;
+	uint32_t pid;
 
-	if (task) {
-		const uint32_t pid = (uint32_t)strtoull(task, &end, 16);
-
-		return binding_at(&view->state->tasks,
-				  map_key(pid, *end ? (uint32_t)strtoull(end + 1, NULL, 16) : 0));
-	}
-	if (g_str_has_prefix(type->type.name, "svc") && !strstr(type->type.name, "_wc_") &&
-	    (type->meaning->name || strstr(type->type.name, "_encode_") ||
-	     strstr(type->type.name, "_send_")))
-		return binding_at(&view->state->threads, view->line->pid);
-	return NULL;
+	if (*at != 't' || strncmp(at, "task:", strlen("task:")) != 0)
+		return type->of_thread ? binding_at(&view->state->threads, view->line->pid) : NULL;
+	at += strlen("task:");
+	pid = (uint32_t)take_hex(&at);
+	at += *at == '@';
+	return binding_at(&view->state->tasks, map_key(pid, (uint32_t)take_hex(&at)));
 }
 
 void kernel_interpret(struct kernel_state *state, const struct kernel_type *type,

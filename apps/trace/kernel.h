@@ -8,6 +8,7 @@
 struct kernel_type {
 	struct event_type type;
 	const struct kernel_meaning *meaning;
+	bool of_thread; /* it is part of the request that its server thread last took up */
 };
 
 /* What earlier lines have told about tasks, threads and completion ids. */

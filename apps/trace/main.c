@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* rpcrdma-trace: decodes the engine's traces, and Linux's. It needs no EAL and no device. */
 #include <errno.h>
+#include <rpcrdma/api.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "align.h"
-#include "base/error.h"
 #include "common/message.h"
 #include "options.h"
 #include "ring.h"
@@ -26,8 +26,10 @@ static bool select_events(const struct trace_input *input, const char *globs)
 		most = MAX(most, named);
 	}
 	if (!live)
-		return complain(false, "none of these traces belongs to a running program");
-	return most || complain(false, "no event matches '%s'", globs);
+		return complain(false, "none of these traces belongs to a running program: start "
+				       "it with --trace-events instead");
+	return most ||
+	       complain(false, "no event matches '%s': use the names that show prints", globs);
 }
 
 static bool finish_output(FILE *out, const char *name)
@@ -60,6 +62,10 @@ static bool export(struct trace_input *input, const struct options *options)
 	umask(S_IRWXG | S_IRWXO);
 	if (options->format == EXPORT_CTF)
 		return export_ctf(input, options->window, options->output);
+	if (!strcmp(options->output, "-")) {
+		export_perfetto(input, options->window, stdout);
+		return true;
+	}
 	if (is_a_source(input, options->output))
 		return complain(false, "%s is one of the traces: give another --output",
 				options->output);
@@ -102,15 +108,18 @@ static bool run(struct trace_input *input, const struct options *options)
 {
 	input->following = options->follow;
 	for (char **path = options->sources; *path; path++)
-		input_add(input, *path);
+		input_add(input, strcmp(*path, "-") ? *path : "/dev/stdin");
 	if (options->follow) {
 		show_live(input, options->sources, &options->show, stdout);
 		return true;
 	}
-	if (!input->sources->len)
-		return input->faulty
-			       ? false
-			       : complain(false, "there are no traces in %s", options->sources[0]);
+	if (!input->sources->len) {
+		if (!input->faulty)
+			say("there are no traces in %s: run a program with --trace DIR, and give "
+			    "that DIR",
+			    options->sources[0]);
+		return false;
+	}
 	if (options->command == COMMAND_SELECT)
 		return select_events(input, options->globs);
 	return decode(input, options);

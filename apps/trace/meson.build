@@ -6,9 +6,9 @@ trace_reader_include = [internal_include, include_directories('.', '..')]
 trace_reader_lib = static_library(
   'trace-reader',
   files(
-    'align.c', 'calls.c', 'export_perfetto.c', 'follower.c', 'ftrace.c', 'kernel.c', 'map.c',
-    'merge.c', 'print.c', 'report.c', 'report_text.c', 'ring.c', 'ring_stream.c', 'schema.c',
-    'show.c', 'source.c', 'stats.c', 'timelines.c', 'tracker.c',
+    'align.c', 'calls.c', 'export_perfetto.c', 'follower.c', 'ftrace.c', 'ftrace_text.c',
+    'kernel.c', 'map.c', 'merge.c', 'print.c', 'report.c', 'report_text.c', 'ring.c',
+    'ring_stream.c', 'schema.c', 'show.c', 'source.c', 'stats.c', 'timelines.c', 'tracker.c',
     '../common/histogram.c', '../common/message.c', '../../lib/base/error.c',
     '../../lib/trace/globs.c',
   ),

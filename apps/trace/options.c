@@ -4,11 +4,10 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <rpcrdma/api.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "common/message.h"
-#include "print.h"
 #include "trace/globs.h"
 
 enum {
@@ -22,8 +21,8 @@ static const char help[] =
 	"       rpcrdma-trace export --format ctf|perfetto --output PATH [SOURCE]...\n"
 	"       rpcrdma-trace select GLOBS [SOURCE]...\n"
 	"\n"
-	"A SOURCE is a trace file, a directory of them, or Linux's ftrace text. With none, the\n"
-	"temporary traces of this user's running and crashed programs are read.\n"
+	"A SOURCE is a trace file, a directory of them, Linux's ftrace text, or - for stdin.\n"
+	"With none, the temporary traces of this user's running and crashed programs are read.\n"
 	"\n"
 	"show prints the events in order of time.\n"
 	"  --json           as JSON Lines\n"
@@ -31,12 +30,11 @@ static const char help[] =
 	"  --events GLOBS   only these, such as '*_err,call_*,-call_wait'\n"
 	"  --xid XID        only one call's, with its doorbells and completions\n"
 	"  --cid N, --cq N, --conn N, --core N, --pid N\n"
-	"                   only those with this completion id, cq.id, connection, core or "
-	"process\n"
+	"                   only those with this completion id, cq.id, connection, core or pid\n"
 	"stats reports latency by procedure and stage, stalls, errors, and slow and open calls.\n"
 	"  --json           as one JSON object\n"
 	"  --top N          list N slow and N open calls (5)\n"
-	"export writes a CTF directory, or a JSON file for Perfetto.\n"
+	"export writes a CTF directory, or a JSON file for Perfetto (- for stdout).\n"
 	"select switches the events of running programs, such as '-*,*_err'.\n"
 	"\n"
 	"  --since TIME, --until TIME\n"
@@ -67,6 +65,12 @@ static G_GNUC_NORETURN void print_help(void)
 	exit(EXIT_OK);
 }
 
+static void heed_help(const char *word)
+{
+	if (!strcmp(word, "--help") || !strcmp(word, "-h"))
+		print_help();
+}
+
 static uint64_t parse_number(const char *flag, const char *text, uint64_t max)
 {
 	const bool hex = !g_ascii_strncasecmp(text, "0x", 2);
@@ -80,14 +84,35 @@ static uint64_t parse_number(const char *flag, const char *text, uint64_t max)
 	return number;
 }
 
+/* Reads a time as show prints it: ISO 8601, or seconds. */
+static bool parse_time_text(const char *text, int64_t *ns)
+{
+	const char *point = strpbrk(text, ".,");
+	GTimeZone *utc = g_time_zone_new_utc();
+	GDateTime *date = g_date_time_new_from_iso8601(text, utc);
+	char *end = NULL;
+	const int64_t seconds = date ? g_date_time_to_unix(date) : g_ascii_strtoll(text, &end, 10);
+	const bool good =
+		date || (end > text &&
+			 (!*end || (end == point && !point[1 + strspn(point + 1, "0123456789")])));
+	int64_t fraction = 0;
+
+	for (int64_t unit = NS_PER_S / 10; point && g_ascii_isdigit(*++point); unit /= 10)
+		fraction += (*point - '0') * unit;
+	*ns = time_clamp((__int128)seconds * NS_PER_S + (*text == '-' ? -fraction : fraction));
+	if (date)
+		g_date_time_unref(date);
+	g_time_zone_unref(utc);
+	return good;
+}
+
 static int64_t parse_time(const char *flag, const char *text)
 {
 	int64_t ns;
 
 	if (!parse_time_text(text, &ns))
 		refuse("bad value '%s' for --%s: expected a time such as 2027-01-02T11:49:25.5Z, "
-		       "or "
-		       "seconds",
+		       "or seconds",
 		       text, flag);
 	return ns;
 }
@@ -149,8 +174,7 @@ static enum command parse_command(const char *word)
 {
 	if (!word)
 		refuse("give a command: show, stats, export or select; see --help");
-	if (!strcmp(word, "--help") || !strcmp(word, "-h"))
-		print_help();
+	heed_help(word);
 	if (!strcmp(word, "--version")) {
 		puts("librpcrdma " RPCRDMA_VERSION);
 		exit(EXIT_OK);
@@ -197,13 +221,14 @@ void options_parse(struct options *options, int argc, char **argv)
 	if (options->command == COMMAND_SELECT) {
 		if (!argv[2])
 			refuse("select needs a list of event globs, such as '-*,*_err'");
-		if (!strcmp(argv[2], "--help"))
-			print_help();
+		heed_help(argv[2]);
 		options->globs = parse_globs(argv[++skipped]);
 	}
 	parse_flags(options, argc - skipped, argv + skipped);
 	if (options->command == COMMAND_EXPORT && (!options->format || !options->output))
 		refuse("export needs --format ctf|perfetto and --output PATH");
+	if (options->format == EXPORT_CTF && !g_strcmp0(options->output, "-"))
+		refuse("CTF cannot go to standard output: give --output DIR");
 	if (options->window.since_ns > options->window.until_ns)
 		refuse("--since is later than --until");
 	options->show.window = options->stats.window = options->window;

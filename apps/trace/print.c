@@ -2,19 +2,17 @@
 /* Text follows Linux's layout and wording: "TASK-PID [CPU] EVENT: cq.id=3 cid=17 ...". */
 #include "print.h"
 
-#include <inttypes.h>
-#include <jansson.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
 #include "schema.h"
+#include "text.h"
 
 enum {
 	MAX_ERRNO = 4095,
 	FRACTION_DIGITS = 9,
 };
-
-#define put_literal(out, text) ((char *)mempcpy(out, text, sizeof(text) - 1))
 
 static void free_writer(void *writer)
 {
@@ -41,37 +39,6 @@ const char *status_name(int32_t status)
 	return name ? name : "UNKNOWN";
 }
 
-/* Writes exactly @count digits. */
-static char *put_digits(char *out, uint32_t value, size_t count)
-{
-	for (size_t at = count; at-- > 0; value /= 10)
-		out[at] = (char)('0' + value % 10);
-	return out + count;
-}
-
-static char *put_decimal(char *out, uint32_t value)
-{
-	size_t count = 1;
-
-	for (uint64_t limit = 10; value >= limit; limit *= 10)
-		count++;
-	return put_digits(out, value, count);
-}
-
-static char *put_signed(char *out, int32_t value)
-{
-	*out = '-';
-	return put_decimal(out + (value < 0), value < 0 ? -(uint32_t)value : (uint32_t)value);
-}
-
-static char *put_hex(char *out, uint32_t value)
-{
-	out = put_literal(out, "0x");
-	for (int shift = 28; shift >= 0; shift -= 4)
-		*out++ = "0123456789abcdef"[value >> shift & 0xf];
-	return out;
-}
-
 char *print_time(struct printer *printer, char *out, const struct source *source, int64_t ns)
 {
 	const bool wall = source->timebase->wall && ns >= 0;
@@ -93,51 +60,20 @@ char *print_time(struct printer *printer, char *out, const struct source *source
 	return out + wall;
 }
 
-bool parse_time_text(const char *text, int64_t *ns)
-{
-	const char *point = strchr(text, '.');
-	GTimeZone *utc = g_time_zone_new_utc();
-	GDateTime *date = g_date_time_new_from_iso8601(text, utc);
-	char *end = NULL;
-	const int64_t seconds = date ? g_date_time_to_unix(date) : g_ascii_strtoll(text, &end, 10);
-	const bool good =
-		date || (end > text &&
-			 (!*end || (end == point && !point[1 + strspn(point + 1, "0123456789")])));
-	int64_t fraction = 0;
-
-	for (int64_t unit = NS_PER_S / 10; point && g_ascii_isdigit(*++point); unit /= 10)
-		fraction += (*point - '0') * unit;
-	*ns = time_clamp((__int128)seconds * NS_PER_S + (*text == '-' ? -fraction : fraction));
-	if (date)
-		g_date_time_unref(date);
-	g_time_zone_unref(utc);
-	return good;
-}
-
-static json_t *describe_writer(const struct source *source, const char *process, uint32_t pid,
-			       uint32_t core)
-{
-	return json_pack("{ss ss sI sI}", "host", source->host, "process", process, "pid",
-			 (json_int_t)pid, "core", (json_int_t)core);
-}
-
-/* Writes the members of @object, and releases it. */
-static char *put_members(char *out, json_t *object)
-{
-	const size_t length = json_dumpb(object, out, PRINT_MAX / 2, JSON_COMPACT | JSON_EMBED);
-
-	json_decref(object);
-	return out + (length <= PRINT_MAX / 2 ? length : 0);
-}
-
 static char *put_writer(const struct printer *printer, char *out, const struct source *source,
 			const char *process, uint32_t pid, uint32_t core)
 {
-	if (printer->json)
-		return put_members(out, describe_writer(source, process, pid, core));
+	if (printer->json) {
+		out = put_quoted(put_literal(out, "\"host\":"), source->host);
+		out = put_quoted(put_literal(out, ",\"process\":"), process);
+		out = put_decimal(put_literal(out, ",\"pid\":"), pid);
+		return put_decimal(put_literal(out, ",\"core\":"), core);
+	}
 	if (printer->hosts)
-		out += sprintf(out, "%s ", source->host);
-	return out + sprintf(out, "%s-%u [%03u]", process, pid, core);
+		out = put_literal(stpcpy(out, source->host), " ");
+	out = put_decimal(put_literal(stpcpy(out, process), "-"), pid);
+	out = put_literal(out, " [");
+	return put_literal(core < 1000 ? put_digits(out, core, 3) : put_decimal(out, core), "]");
 }
 
 static char *put_ring_writer(struct printer *printer, char *out, const struct source *source)
@@ -249,15 +185,13 @@ static char *put_kernel_json(char *out, const struct event *event)
 		out = put_decimal(put_literal(out, ",\"cid\":"), event->words[WORD_CID]);
 	if (event->flags & EVENT_XID)
 		out = put_decimal(put_literal(out, ",\"xid\":"), event->words[WORD_XID]);
-	return put_members(put_literal(out, ","), json_pack("{ss}", "text", event->kernel->text));
+	return put_quoted(put_literal(out, ",\"text\":"), event->kernel->text);
 }
 
 static char *put_nanoseconds(char *out, int64_t ns)
 {
-	if (ns < NS_PER_S || ns / NS_PER_S > UINT32_MAX)
-		return out + sprintf(out, "%" PRId64, ns);
-	out = put_decimal(out, (uint32_t)(ns / NS_PER_S));
-	return put_digits(out, (uint32_t)(ns % NS_PER_S), FRACTION_DIGITS);
+	*out = '-';
+	return put_decimal64(out + (ns < 0), (uint64_t)ABS(ns));
 }
 
 static char *put_event_writer(struct printer *printer, char *out, const struct event *event)

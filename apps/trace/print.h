@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Events as lines of text or of JSON. It is done by hand, since printf would be the bottleneck. */
+/* Events as lines of text or of JSON. */
 #pragma once
 
 #include "source.h"
@@ -25,9 +25,6 @@ void printer_clear(struct printer *printer);
 /* These return the end of what they wrote, which has no newline and no terminator. */
 char *print_event(struct printer *printer, char *out, const struct event *event);
 char *print_time(struct printer *printer, char *out, const struct source *source, int64_t ns);
-
-/* Reads a time as print_time() writes it. */
-bool parse_time_text(const char *text, int64_t *ns);
 
 /* Such as "ETIMEDOUT", for -ETIMEDOUT. */
 const char *status_name(int32_t status);

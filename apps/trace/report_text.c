@@ -55,7 +55,7 @@ static void print_source(FILE *out, const json_t *source)
 			string(source, "first"), string(source, "last"),
 			duration(source, "resolution_ns").text,
 			(double)events / (double)integer(source, "timestamps"));
-	if (events && json_is_true(json_object_get(source, "events_off")))
+	if (json_is_true(json_object_get(source, "events_off")))
 		fputs("    some events are switched off, so what is open may not be known\n", out);
 }
 

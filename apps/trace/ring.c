@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "schema.h"
+#include "text.h"
 #include "trace/globs.h"
 
 enum {
@@ -257,21 +258,13 @@ static void join_timebase(struct trace_input *input, struct ring_file *file)
 	file->source.timebase = input_add_timebase(input, &ours);
 }
 
-static void copy_text(char *to, const char *from, size_t room)
-{
-	const size_t length = strnlen(from, room);
-
-	memcpy(to, from, length);
-	make_printable(to, length);
-}
-
 static void describe_writer(struct ring_file *file)
 {
 	const struct trace_header *header = &file->header;
 	struct source *source = &file->source;
 
-	copy_text(source->host, header->host, sizeof(header->host));
-	copy_text(source->process, header->program, sizeof(header->program));
+	put_printable(source->host, header->host, sizeof(header->host));
+	put_printable(source->process, header->program, sizeof(header->program));
 	source->pid = header->pid;
 	source->queue_id = header->queue_id;
 	source->core = header->cpu;

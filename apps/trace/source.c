@@ -98,13 +98,13 @@ size_t source_read(const struct source *source, void *bytes, size_t length, uint
 	return done;
 }
 
-void make_printable(char *text, size_t length)
+/* Of a regular file: as tracefs's trace_pipe is. */
+static bool is_endless(int fd)
 {
-	for (size_t i = 0; i < length; i++)
-		text[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
+	return lseek(fd, 0, SEEK_CUR) < 0;
 }
 
-/* Most commands read their input more than once, which a pipe does not allow. Closes @pipe. */
+/* Copies @pipe to a file, which can be read more than once, and closes it. */
 static int spool(int pipe)
 {
 	const int copy = memfd_create("trace", MFD_CLOEXEC);
@@ -128,7 +128,9 @@ static void explain_foreign(struct trace_input *input, const struct source *file
 	static const char zeroes[sizeof(TRACE_MAGIC)];
 	const char *cause = "neither an rpcrdma trace file nor ftrace text";
 
-	if (!file->info.st_size)
+	if (is_endless(file->fd))
+		cause = "it never ends: save some of it with cat, or give the file named trace";
+	else if (!file->info.st_size)
 		cause = "the file is empty";
 	else if (!memcmp(start, zeroes, sizeof(zeroes)))
 		cause = "its header is blank: it never reached the disk, or this is no trace file";
@@ -174,13 +176,25 @@ static bool is_new(struct trace_input *input, const struct source *file)
 						(uintmax_t)file->info.st_ino));
 }
 
-static void add_file(struct trace_input *input, const char *path, bool is_pipe, bool named)
+/* @user_named is what stat() told of a path that the user gave, or NULL for any other. */
+static int open_file(const char *path, const struct stat *user_named)
 {
-	struct source file = {.fd = open(path, O_RDONLY | O_CLOEXEC), .path = g_strdup(path)};
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 || !user_named)
+		return fd;
+	/* A file of tracefs has no size: its text is made anew for each reader. */
+	if (S_ISFIFO(user_named->st_mode) || (!user_named->st_size && !is_endless(fd)))
+		return spool(fd);
+	return fd;
+}
+
+static void add_file(struct trace_input *input, const char *path, const struct stat *user_named)
+{
+	const bool named = user_named || g_str_has_suffix(path, TRACE_SUFFIX);
+	struct source file = {.path = g_strdup(path), .fd = open_file(path, user_named)};
 	struct source *source = NULL;
 
-	if (file.fd >= 0 && is_pipe)
-		file.fd = spool(file.fd);
 	file.index = input->sources->len;
 	if (file.fd < 0 || fstat(file.fd, &file.info)) {
 		if (named && !(input->following && errno == ENOENT))
@@ -210,8 +224,7 @@ static void add_directory(struct trace_input *input, const char *path, int depth
 
 		if (entries[i]->d_name[0] != '.' && !stat(child, &info)) {
 			if (S_ISREG(info.st_mode))
-				add_file(input, child, false,
-					 g_str_has_suffix(child, TRACE_SUFFIX));
+				add_file(input, child, NULL);
 			else if (S_ISDIR(info.st_mode) && depth < MAX_DEPTH)
 				add_directory(input, child, depth + 1);
 		}
@@ -230,7 +243,7 @@ void input_add(struct trace_input *input, const char *path)
 	else if (S_ISDIR(info.st_mode))
 		add_directory(input, path, 1);
 	else if (S_ISREG(info.st_mode) || S_ISFIFO(info.st_mode))
-		add_file(input, path, S_ISFIFO(info.st_mode), true);
+		add_file(input, path, &info);
 	else
 		input_fault(input, path, "not a file, a directory or a pipe");
 }

@@ -113,9 +113,6 @@ char *source_name(const struct source *source);
 /* Returns how many bytes there were. */
 size_t source_read(const struct source *source, void *bytes, size_t length, uint64_t offset);
 
-/* Turns all but printable ASCII into '?'. */
-void make_printable(char *text, size_t length);
-
 static inline struct source *input_source(const struct trace_input *input, guint index)
 {
 	return input->sources->pdata[index];

@@ -42,6 +42,24 @@ Test(ctf, and_those_of_linux)
 		      "[ -s read ] && $TRACE show --json $@ | jq -c \"$keep\" | diff - read >&2");
 }
 
+Test(ctf, packets_lose_no_event_between_them)
+{
+	static const uint32_t counts[] = {0, 1023, 1024, 1025, 3000};
+	struct writer writer;
+
+	writer_open(&writer, "d", 4096);
+	for (uint32_t us = 1; us <= 3000; us++)
+		RECORD(&writer, us, DOORBELL, 1, us, 0, 1);
+	writer_close(&writer);
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		assert_prints("",
+			      "rm -rf ctf; $TRACE export --format ctf --output ctf --until "
+			      "1000.%06u d && "
+			      "babeltrace2 ctf >read && diff <(seq %u) <(sed -E 's/.* cid = "
+			      "([0-9]+).*/\\1/' read)",
+			      counts[i], counts[i]);
+}
+
 Test(ctf, a_directory_in_use_is_left_alone)
 {
 	const struct outcome *outcome = shell("mkdir ctf; echo mine >ctf/metadata; "

@@ -53,8 +53,8 @@ Test(ftrace, as_editors_and_other_tools_save_it)
 		"sed '/^#/d; s/^ *//; G'",
 		"tr '\\n' '\\r'",
 		"unexpand -a",
-		"sed -E 's/\\] [^ ]{5} /] /; s/(_[a-z]+:) /\\1     /; 1s/.*/cpus=2/'", /* trace-cmd
-											*/
+		/* trace-cmd */
+		"sed -E 's/\\] [^ ]{5} /] /; s/(_[a-z]+:) /\\1     /; 1s/.*/cpus=2/'",
 		"sed -E 's/ \\[0/ (    123) [0/'", /* record-tgid */
 		"sed -E 's/^ *nfsd-/ a-b [1] c-/'",
 	};
@@ -97,6 +97,24 @@ Test(ftrace, what_is_stuck_and_what_is_not)
 	assert_prints("", "sed -i '5i CPU:0 [LOST 12 EVENTS]' t");
 	assert_stats("t", "[.open_calls.count, .open_calls.end_unknown, .sources[0].overwritten]",
 		     "[0,1,12]");
+}
+
+Test(ftrace, any_bytes_stay_text_in_json)
+{
+	cr_assert(g_file_set_contents("a\"\\\x01", "\"x\\\x1b-7 [1234] 1.5: my_err: \\\"\xff\\\n",
+				      -1, NULL));
+	assert_prints(
+		"a\"\\? \"x\\? 1234 \\\"?\\",
+		"$TRACE show --json a* | jq -r '[.host, .process, .core, .text] | join(\" \")'");
+	assert_prints("a\"\\?\nevents\n\\\"?\\", "$TRACE export --format perfetto --output p a* && "
+						 "jq -r '.traceEvents[].args | .name // .text' p");
+}
+
+Test(ftrace, a_dash_is_standard_input_or_output)
+{
+	assert_prints("", "cmp <($TRACE show " CLIENT ") <(cat " CLIENT " | $TRACE show -)");
+	assert_prints("", "$TRACE export --format perfetto --output p " CLIENT " && "
+			  "$TRACE export --format perfetto --output - " CLIENT " | cmp - p");
 }
 
 Test(ftrace, unusable_text_is_named)

@@ -65,6 +65,8 @@ Test(show, filters)
 	assert_prints(
 		"wc_send wc_err",
 		"$TRACE show --since 1970-01-01T01:16:40.000005+01:00 --until 1000.000006" NAMES);
+	assert_prints("wc_send wc_err",
+		      "$TRACE show --since 1970-01-01T00:16:40,000005Z --until 1000,000006" NAMES);
 }
 
 Test(show, bad_usage_is_named)
@@ -79,6 +81,7 @@ Test(show, bad_usage_is_named)
 		{"show --since 2 --until 1", "later than"},
 		{"stats --xid 1", "stats does not take --xid"},
 		{"export --format ctf", "--output"},
+		{"export --format ctf --output -", "--output DIR"},
 		{"select", "globs"},
 	};
 

@@ -102,7 +102,8 @@ Test(stats, a_push_lasts_until_its_completion_only_if_it_asked_for_one)
 Test(stats, perfetto_has_a_span_for_each_end_and_an_arrow_between)
 {
 	write_both_ends();
-	assert_prints("[[\"400000.1.7\",1,42,\"0x1\",null,true],[\"400000.1.7\",0,45,\"0x1\",true,"
+	assert_prints("[[\"400000.1.7\",1,42,\"0x00000001\",null,true],[\"400000.1.7\",0,45,"
+		      "\"0x00000001\",true,"
 		      "null]]\n"
 		      "[[\"wait\",1],[\"pull\",2],[\"handler\",4],[\"reply_wait\",34],[\"push\",38]"
 		      ",[\"wire\",0]]",
@@ -141,6 +142,21 @@ Test(stats, percentiles_are_within_one_percent)
 	assert_stats("--top 3 d", ".slowest | map(.xid)", "[1000,999,998]");
 	assert_stats("--top 0 d", ".slowest", "[]");
 	assert_stats("--until 1000.0001 d", "[.calls.client, .open_calls.count]", "[50,50]");
+}
+
+Test(stats, perfetto_times_survive_being_rounded_down)
+{
+	struct writer writer;
+
+	writer_open(&writer, "d", 4096);
+	for (uint32_t ns = 0; ns < 2000; ns++) {
+		writer.trace.now = 1000 + ns;
+		trace_write(&writer.trace, &writer.trace.rare, TRACE_LISTEN, 0, 0, 0, 0, 0, 0);
+	}
+	writer_close(&writer);
+	assert_prints("true",
+		      "$TRACE export --format perfetto --output p.json d && "
+		      "jq '[.traceEvents[].ts | values * 1000 | floor] == [range(2000)]' p.json");
 }
 
 Test(stats, spans_on_one_perfetto_track_never_overlap)
