@@ -58,6 +58,17 @@ bool pool_take(struct pool *pool, size_t bytes, struct pool_buffer *buffer)
 	const size_t count = pool_pages(bytes);
 	size_t first = pool->lowest_free;
 
+	/* A caller with one long run at a time would spend its time marking it. */
+	if (pool->free_pages == pool->pages && count <= pool->pages) {
+		pool->unmarked = pool->lowest_free = (uint32_t)count;
+		pool->free_pages -= (uint32_t)count;
+		*buffer = (struct pool_buffer){pool->region->addr, (uint32_t)count};
+		return true;
+	}
+	if (pool->unmarked) {
+		flip_pages(pool, 0, pool->unmarked);
+		pool->unmarked = 0;
+	}
 	while (first + count <= pool->pages) {
 		const size_t obstacle = find_page(pool, first, first + count, true);
 
@@ -81,7 +92,9 @@ void pool_give(struct pool *pool, struct pool_buffer *buffer)
 {
 	const uint32_t first = (uint32_t)((size_t)(buffer->addr - pool->region->addr) / POOL_PAGE);
 
-	flip_pages(pool, first, buffer->pages);
+	if (!pool->unmarked)
+		flip_pages(pool, first, buffer->pages);
+	pool->unmarked = 0;
 	pool->free_pages += buffer->pages;
 	pool->lowest_free = MIN(pool->lowest_free, first);
 	buffer->addr = NULL;

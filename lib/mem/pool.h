@@ -14,6 +14,7 @@ struct pool {
 	uint32_t pages;
 	uint32_t free_pages;
 	uint32_t lowest_free; /* nothing below is free */
+	uint32_t unmarked; /* pages of the only run, which starts the pool and is not in @taken */
 };
 
 struct pool_buffer {
