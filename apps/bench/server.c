@@ -7,10 +7,6 @@
 #include "pattern.h"
 #include "protocol.h"
 
-enum {
-	DEFAULT_MAX_MESSAGE = 17 << 20,
-};
-
 /* What READ reads. It is filled only as far as clients reach, to keep small runs small. */
 struct store {
 	struct rpcrdma_region *region;
@@ -133,7 +129,7 @@ static void open_store(struct rpcrdma_queue *queue, uint32_t index, void *contex
 
 	(void)queue;
 	(void)index;
-	store.max_len = max_message ? max_message : DEFAULT_MAX_MESSAGE;
+	store.max_len = max_message ? max_message : RPCRDMA_DEFAULT_MAX_MESSAGE;
 	error = rpcrdma_region_alloc(opening->app->engine, BENCH_READ_SPAN + store.max_len,
 				     &store.region);
 	if (error)

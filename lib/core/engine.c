@@ -60,10 +60,11 @@ static int settle_numbers(struct rpcrdma_engine_options *options)
 		uint32_t fallback, least, most;
 	} numbers[] = {
 		{"inline_size", &options->inline_size, 4 * KIB, INLINE_UNIT, 64 * KIB},
-		{"max_message", &options->max_message, 17 * MIB, 64 * KIB, KIB * MIB},
+		{"max_message", &options->max_message, RPCRDMA_DEFAULT_MAX_MESSAGE, 64 * KIB,
+		 KIB * MIB},
 		{"credits", &options->credits, 128, 1, 1024},
 		{"receive_buffers", &options->receive_buffers, 0, 256, 65536},
-		{"idle_us", &options->idle_us, 200, 1, UINT32_MAX},
+		{"idle_us", &options->idle_us, RPCRDMA_DEFAULT_IDLE_US, 1, UINT32_MAX},
 		{"stall_timeout_ms", &options->stall_timeout_ms, 10000, 1, UINT32_MAX},
 		{"trace_records", &options->trace_records, 65536, 128, 1 << 28},
 	};

@@ -11,6 +11,11 @@
 
 #include <rpcrdma/api.h>
 
+enum {
+	RPCRDMA_DEFAULT_MAX_MESSAGE = 17 << 20,
+	RPCRDMA_DEFAULT_IDLE_US = 200,
+};
+
 enum rpcrdma_log_level {
 	RPCRDMA_LOG_ERROR,
 	RPCRDMA_LOG_WARNING,
