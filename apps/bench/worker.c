@@ -287,7 +287,7 @@ static void prepare_slot(struct worker *worker, uint32_t index)
 	slot->number = worker->first_client * point->depth + index;
 	slot->total = crew->load.connections * point->depth;
 	slot->worker = worker;
-	slot->client = worker->clients[index % worker->client_count];
+	slot->client = worker->clients[index / point->depth];
 	slot->timed =
 		index % TIMED_SLOT_STEP == 0 || point->verify || point->size >= ALL_TIMED_SIZE;
 	crew->load.workload->prepare(crew->load.workload->context, slot);
@@ -301,6 +301,7 @@ static void prepare_slot(struct worker *worker, uint32_t index)
 /* Moves the slots' counts into the result. */
 static void collect_ops(struct worker *worker)
 {
+	const uint32_t depth = worker->crew->point.depth;
 	struct result *result = &worker->result;
 
 	result->ops = 0;
@@ -309,7 +310,7 @@ static void collect_ops(struct worker *worker)
 	for (uint32_t client = 0; client < worker->client_count; client++) {
 		uint64_t ops = 0;
 
-		for (uint32_t i = client; i < worker->slot_count; i += worker->client_count) {
+		for (uint32_t i = client * depth; i < (client + 1) * depth; i++) {
 			ops += slot_at(worker, i)->completed;
 			slot_at(worker, i)->completed = 0;
 		}
