@@ -7,6 +7,8 @@ add_project_arguments(
   cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition', '-fno-tree-slp-vectorize'),
   language: 'c',
 )
+# Lets a prefetch ask for a line to write. x86-64 CPUs that lack the instruction ignore it.
+add_project_arguments(cc.get_supported_arguments('-mprfchw'), language: 'c')
 # Plain -flto links on one core, and warns of it.
 if get_option('b_lto') and cc.get_id() == 'gcc'
   add_project_link_arguments('-flto=auto', language: 'c')

@@ -27,6 +27,12 @@ enum {
 	MIB = 1024 * KIB,
 };
 
+static ALWAYS_INLINE void prefetch_bytes(const void *addr, size_t len)
+{
+	for (size_t done = 0; done < len; done += CACHE_LINE)
+		__builtin_prefetch((const char *)addr + done);
+}
+
 /* @boundary is a power of two. */
 static inline size_t align_up(size_t value, size_t boundary)
 {

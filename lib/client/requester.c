@@ -157,13 +157,27 @@ static void stopped(struct role *role)
 		client_scan_now(client);
 }
 
+/* Replies mostly come in the order of their calls. */
+static void prefetch(const struct role *role)
+{
+	const struct requester *requester = CONTAINER_OF(role, struct requester, role);
+	const struct rpcrdma_client *client = requester->client;
+
+	prefetch_bytes(requester, offsetof(struct requester, abandoned));
+	__builtin_prefetch(&client->buckets[client->next_xid & client->bucket_mask]);
+	/* With what follows it, which is usually its lists. */
+	if (!list_empty(&client->calls))
+		prefetch_bytes(public_call(CONTAINER_OF(client->calls.next, struct call, node)),
+			       2 * sizeof(struct rpcrdma_call));
+}
+
 static struct requester *requester_alloc(struct rpcrdma_client *client)
 {
 	struct requester *requester = calloc(1, sizeof(*requester));
 
 	if (requester) {
 		requester->client = client;
-		requester->role = (struct role){connected, lost, stopped, NULL};
+		requester->role = (struct role){connected, lost, stopped, NULL, prefetch};
 	}
 	return requester;
 }

@@ -25,7 +25,7 @@ enum role_kind {
 	ROLE_COUNT,
 };
 
-/* What the layer above embeds in its state for an endpoint. Each of these runs between bursts. */
+/* What the layer above embeds in its state for an endpoint. All but the last run between bursts. */
 struct role {
 	/* Outgoing endpoints only. An error from fail() detaches it. */
 	int (*connected)(struct role *role);
@@ -35,6 +35,8 @@ struct role {
 	void (*stopped)(struct role *role);
 	/* The queue is being destroyed: release the role now. */
 	void (*abandon)(struct role *role);
+	/* A message is about to arrive, and what it needs has probably left the cache. */
+	void (*prefetch)(const struct role *role);
 };
 
 /* Gets a Receive, whose buffer lasts until it returns unless it is held. */

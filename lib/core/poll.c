@@ -123,6 +123,9 @@ static NOINLINE unsigned int flush(struct rpcrdma_queue *queue)
 
 	list_for_each(node, &queue->dirty)
 		posted += endpoint_flush(CONTAINER_OF(node, struct endpoint, dirty_node));
+	for (const struct queue_port *port = queue->ports; port; port = port->next)
+		if (port->ops->end_posts)
+			port->ops->end_posts(port->port);
 	return posted;
 }
 

@@ -73,8 +73,6 @@ enum fabric {
 
 /* A reliable connection: a queue pair. */
 struct link {
-	void *owner; /* the engine's */
-
 	/* Known from EVENT_REQUESTED or EVENT_ROUTED on. */
 	struct device *device;
 	enum fabric fabric;
@@ -84,6 +82,8 @@ struct link {
 	/* The peer's, known from EVENT_REQUESTED or EVENT_ESTABLISHED on. */
 	uint8_t private_data[PRIVATE_DATA_MAX];
 	uint32_t private_len;
+
+	void *owner; /* the engine's; the data path uses only what follows */
 
 	/* Both ends take packs, and the driver carries them: several messages in one Send. A pack
 	 * needs a Receive posted for each of its messages, but fills only one. */
@@ -130,6 +130,9 @@ struct driver_ops {
 	/* Posts a burst with one doorbell, and returns how many it took: the rest are offered again
 	 * later. An error, which needs no message, is the end of the link. */
 	int (*post)(struct link *link, const struct work *work, uint32_t count);
+	/* Optional. Follows each run of posts to a port's links; only then must their peers wake.
+	 */
+	void (*end_posts)(struct port *port);
 	/* Posts the Receive buffers with these indexes; returns how many it took. */
 	uint32_t (*post_receives)(struct port *port, const uint32_t *indexes, uint32_t count);
 	/* Prepares @bind, given its window, addr, len and flags, and sets its rkey and remote. Each

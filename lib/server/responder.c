@@ -208,6 +208,12 @@ static void abandon(struct role *role)
 	free_responder(CONTAINER_OF(role, struct responder, role));
 }
 
+static void prefetch(const struct role *role)
+{
+	prefetch_bytes(CONTAINER_OF(role, struct responder, role),
+		       offsetof(struct responder, resume));
+}
+
 int responder_join(struct endpoint *endpoint, const struct rpcrdma_program *programs,
 		   uint32_t count, uint32_t reverse_credits)
 {
@@ -231,7 +237,7 @@ int responder_join(struct endpoint *endpoint, const struct rpcrdma_program *prog
 	responder->settled = UINT64_MAX;
 	responder->plenty = endpoint->port->count / 4;
 	responder->reverse = reverse_credits;
-	responder->role = (struct role){NULL, lost, stopped, abandon};
+	responder->role = (struct role){NULL, lost, stopped, abandon, prefetch};
 	for (enum wait resource = 0; resource < WAIT_COUNT; resource++)
 		list_init(&responder->waiting[resource]);
 	task_init(&responder->resume, resume);

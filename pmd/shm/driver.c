@@ -144,6 +144,7 @@ const struct driver_ops shm_driver = {
 	.name = "shm",
 	.poll = shm_poll,
 	.post = shm_post,
+	.end_posts = shm_end_posts,
 	.post_receives = shm_post_receives,
 	.expose = shm_expose,
 	.revoke = shm_revoke,

@@ -14,12 +14,15 @@ enum {
 	MAX_INLINE_SIZE = 256 * KIB,
 	RING_MESSAGES = 8, /* of the largest size */
 	MIN_RING_SIZE = 32 * KIB,
-	/* A copy this long keeps the queue from its other connections for some 20 microseconds. */
-	MAX_TRANSFER = MIB,
-	/* An inline byte is copied three times and crosses between cores; a chunk's is copied once.
+	/*
+	 * Past a core's second cache, glibc's memcpy on AMD reads each line before it overwrites
+	 * it, which is three times slower if the peer's core has the line.
 	 */
+	MAX_TRANSFER = 256 * KIB,
+	/* An inline byte is copied three times and crosses between cores; a chunk's only once. */
 	CHUNK_WORTHWHILE = KIB,
 	NO_BELL_INDEX = BELL_LINKS,
+	COLOURS = 4 * KIB / SHM_GUARD,
 };
 
 struct shm_link *link_create(struct shm_driver *driver, int socket, bool incoming)
@@ -40,8 +43,9 @@ struct shm_link *link_create(struct shm_driver *driver, int socket, bool incomin
 		.socket = {SOURCE_LINK, socket},
 		.segment_fd = -1,
 		.bell_index = NO_BELL_INDEX,
+		.watch_index = UNWATCHED,
 	};
-	list_init(&link->watch_node);
+	list_init(&link->completion_node);
 	list_init(&link->wait_node);
 	list_append(&driver->links, &link->node);
 	return link;
@@ -55,18 +59,30 @@ static uint32_t ring_size(const struct shm_link *link)
 	return MAX((uint32_t)align_up(largest, KIB) * RING_MESSAGES, MIN_RING_SIZE);
 }
 
+/*
+ * Where a ring's control words are; past the last ring, the segment's size. Links start at
+ * different places in a page, or all their rings would compete for the same few sets of the cache.
+ */
+static size_t ring_offset(const struct shm_link *link, enum direction direction)
+{
+	const size_t colour = (link->incoming ? link->bell_index : link->peer_bell_index) % COLOURS;
+
+	return sizeof(struct segment_head) + colour * SHM_GUARD +
+	       direction * (sizeof(struct ring_control) + ring_size(link));
+}
+
 static size_t segment_size(const struct shm_link *link)
 {
-	return sizeof(struct segment_head) + 2 * (size_t)ring_size(link);
+	return ring_offset(link, DIRECTION_COUNT);
 }
 
 static struct ring make_ring(const struct shm_link *link, enum direction direction)
 {
+	struct ring_control *control =
+		(void *)((uint8_t *)link->head + ring_offset(link, direction));
+
 	return (struct ring){
-		.base = (uint8_t *)(link->head + 1) + (size_t)direction * ring_size(link),
-		.control = &link->head->rings[direction],
-		.size = ring_size(link),
-	};
+		.base = (uint8_t *)(control + 1), .control = control, .size = ring_size(link)};
 }
 
 static bool map_segment(struct shm_link *link, int fd)

@@ -13,6 +13,9 @@
 
 enum {
 	WAKES_PER_CALL = 64,
+	/* Between sweeps: this many looks at any ring, and this many more at each. */
+	QUIET_LOOKS = 16384,
+	QUIET_LAPS = 256,
 };
 
 void shm_port_destroy(struct port *generic)
@@ -23,6 +26,7 @@ void shm_port_destroy(struct port *generic)
 		munmap(port->bell, sizeof(*port->bell));
 	close_fds((int[]){port->bell_fd, generic->wake_fd});
 	free(port->posted);
+	free(port->watched);
 	free(port->links);
 	free(port);
 }
@@ -34,18 +38,20 @@ int shm_port_create(struct device *device, const struct port_config *config, str
 	(void)device;
 	if (!port)
 		return fail(-ENOMEM, "out of memory for an shm port");
-	list_init(&port->watched);
+	list_init(&port->completing);
 	port->first_id = work_id(config->queue_id, 0);
 	port->receive_base = config->receive_base;
 	port->receive_stride = config->receive_stride;
 	port->receive_size = config->receive_size;
 	port->receive_count = config->receive_count;
 	port->posted = calloc(config->receive_count, sizeof(*port->posted));
+	port->watched = calloc(BELL_LINKS, sizeof(*port->watched));
 	port->links = calloc(BELL_LINKS, sizeof(struct shm_link *));
 	port->port.wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	port->bell_fd = sealed_memfd("rpcrdma-bell", sizeof(*port->bell), 0);
 	port->bell = map_sealed(port->bell_fd, sizeof(*port->bell));
-	if (!port->posted || !port->links || port->port.wake_fd < 0 || !port->bell) {
+	if (!port->posted || !port->watched || !port->links || port->port.wake_fd < 0 ||
+	    !port->bell) {
 		shm_port_destroy(&port->port);
 		return fail(-ENOMEM, "out of memory or descriptors for an shm port; see ulimit -n");
 	}
@@ -66,31 +72,61 @@ int shm_link_join(struct link *generic)
 	return 0;
 }
 
+NOINLINE void link_start_watching(struct shm_link *link)
+{
+	struct shm_port *port = link->port;
+
+	link->watch_index = port->watched_count++;
+	port->watched[link->watch_index] =
+		(struct watch){.word = ring_word(&link->in, link->in.at), .link = link};
+	atomic_store_explicit(&link->in.control->unwatched, false, memory_order_relaxed);
+}
+
+/* The last watched link takes its place. */
 static void stop_watching(struct shm_link *link)
 {
-	link->port->watched_count -= list_linked(&link->watch_node);
-	list_remove(&link->watch_node);
+	struct shm_port *port = link->port;
+	struct watch last;
+
+	if (link->watch_index == UNWATCHED)
+		return;
+	last = port->watched[--port->watched_count];
+	port->watched[link->watch_index] = last;
+	last.link->watch_index = link->watch_index;
+	link->watch_index = UNWATCHED;
 }
 
 void shm_link_leave(struct link *generic)
 {
 	struct shm_link *link = shm_link(generic);
 
+	shm_end_posts(&link->port->port);
 	epoll_ctl(link->port->port.wake_fd, EPOLL_CTL_DEL, link->socket.fd, NULL);
 	link->port->links[link->bell_index] = NULL;
+	list_remove(&link->completion_node);
 	stop_watching(link);
 }
 
-/* Pairs with publish() in post.c: one of us sees the other's store. */
-void link_unwatch(struct shm_link *link)
+/* Unless it has news after all. Pairs with shm_end_posts(): one of us sees the other's store. */
+static void link_unwatch(struct shm_link *link)
 {
-	if (link->has_completion)
-		return;
 	atomic_store(&link->in.control->unwatched, true);
 	if (link->dead || atomic_load(ring_word(&link->in, link->in.at)) == 0)
 		stop_watching(link);
 	else
 		atomic_store_explicit(&link->in.control->unwatched, false, memory_order_relaxed);
+}
+
+void port_sweep(struct shm_port *port)
+{
+	for (uint32_t i = port->watched_count; i-- > 0;) {
+		struct shm_link *link = port->watched[i].link;
+
+		if (!link->busy)
+			link_unwatch(link);
+		link->busy = false;
+	}
+	port->looks_to_sweep = QUIET_LOOKS + (int64_t)QUIET_LAPS * port->watched_count;
 }
 
 /* Each level is set after the one below and cleared before it, so no ring is missed. */
@@ -143,11 +179,10 @@ int shm_arm(struct port *generic)
 	atomic_store(&port->bell->sleeping, true);
 	if (atomic_load(&port->bell->rung))
 		bell_answer(port);
-	list_for_each(node, &port->watched)
-		link_unwatch(CONTAINER_OF(node, struct shm_link, watch_node));
-	/* What is left has news, or waits for the server to finish a copy, which nobody announces.
-	 */
-	return list_empty(&port->watched) ? -1 : 1;
+	for (uint32_t i = port->watched_count; i-- > 0;)
+		link_unwatch(port->watched[i].link);
+	/* What is left has news, or waits for the end of a copy, which nobody announces. */
+	return port->watched_count || !list_empty(&port->completing) ? 1 : -1;
 }
 
 void shm_disarm(struct port *generic)

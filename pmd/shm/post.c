@@ -10,7 +10,6 @@
 enum {
 	/* From here on a copy dwarfs a barrier: it gets a claim of its own, and delays no Send. */
 	LONG_COPY = 32 * KIB,
-	MANY_LINKS = 64,
 	SHORT_LAP = 2 * KIB,
 	COPY_BUDGET = MIB, /* per post, so that the poll pass stays short */
 };
@@ -50,19 +49,36 @@ static ALWAYS_INLINE void drop_claim(struct burst *burst)
 	burst->claims = burst->claims_any = false;
 }
 
+/* The barrier waits for every line that was written, so many links' misses overlap behind one. */
+void shm_end_posts(struct port *generic)
+{
+	struct shm_port *port = shm_port(generic);
+
+	if (port->published_count == 0)
+		return;
+	/* Pairs with link_unwatch(): we see its mark, or it sees our records. */
+	atomic_thread_fence(memory_order_seq_cst);
+	for (uint32_t i = 0; i < port->published_count; i++)
+		if (unlikely(atomic_load(&port->published[i]->out.control->unwatched)))
+			bell_ring(port->published[i]);
+	port->published_count = 0;
+}
+
 static ALWAYS_INLINE void publish(struct burst *burst)
 {
 	struct shm_link *link = burst->link;
+	struct shm_port *port = link->port;
 
 	drop_claim(burst);
 	if (!burst->first)
 		return;
 	atomic_store_explicit(ring_word(&link->out, link->out.at), 0, memory_order_relaxed);
-	/* Pairs with read_ring() and, being a full barrier, with link_unwatch(). */
-	atomic_store(burst->first, burst->first_header);
+	/* Pairs with link_receive(). */
+	atomic_store_explicit(burst->first, burst->first_header, memory_order_release);
 	burst->first = NULL;
-	if (unlikely(atomic_load(&link->out.control->unwatched)))
-		bell_ring(link);
+	port->published[port->published_count++] = link;
+	if (port->published_count == ARRAY_SIZE(port->published))
+		shm_end_posts(&port->port);
 }
 
 /* Returns where @size bytes and the zero word after them fit: here, at 0, or (-1) nowhere yet. */
@@ -71,16 +87,15 @@ static NOINLINE int make_room(struct shm_link *link, size_t size)
 	struct ring *ring = &link->out;
 	const uint32_t tail =
 		atomic_load_explicit(&ring->control->tail, memory_order_acquire) & ~7U;
-	/* The whole rings of many links would not stay in cache, so an empty one starts over early.
-	 */
-	const bool short_laps = link->port->watched_count > MANY_LINKS && size < SHORT_LAP / 4;
+	/* The whole rings of many links would not stay in cache: an empty one starts over early. */
+	const bool short_laps = link->port->watched_count > MANY_LINKS;
 
 	if (tail > ring->at) {
 		ring->limit = MIN(tail, ring->size);
 		return ring->at + size < ring->limit ? (int)ring->at : -1;
 	}
 	if (ring->at + size < ring->size &&
-	    !(short_laps && tail == ring->at && tail > SHORT_LAP / 2)) {
+	    !(short_laps && tail == ring->at && tail > MAX(size, SHORT_LAP / 2))) {
 		ring->limit = ring->size;
 		if (short_laps)
 			ring->limit =
@@ -123,8 +138,10 @@ static ALWAYS_INLINE void claim(struct burst *burst, const struct work *work)
 
 	if (any && burst->claims_any)
 		return;
-	if (!any)
+	if (!any) {
 		publish(burst);
+		shm_end_posts(&link->port->port);
+	}
 	link->claims += CLAIM_STEP;
 	/* Pairs with window_conflict() and shm_link_stop(). The top bit keeps it from being 0. */
 	atomic_store(&link->head->claim,
@@ -207,7 +224,6 @@ static ALWAYS_INLINE enum outcome carry_out(struct burst *burst, const struct wo
 	struct shm_link *link = burst->link;
 
 	switch (work->op) {
-
 	case WORK_SEND:
 		if (work->flags & WORK_PACK)
 			return put_record(burst, RECORD_PACK, work->addr, work->len, work->rkey);
@@ -229,7 +245,8 @@ static ALWAYS_INLINE enum outcome carry_out(struct burst *burst, const struct wo
 static ALWAYS_INLINE void complete(struct shm_link *link, const struct work *work,
 				   enum completion_status status)
 {
-	link->has_completion = true;
+	if (!list_linked(&link->completion_node))
+		list_append(&link->port->completing, &link->completion_node);
 	link->completion_id = work->id;
 	link->completion_status = (uint8_t)status;
 }

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Polling the rings. A message is copied to a posted Receive before anything looks at it. */
+/* Reading a ring. A message is copied to a posted Receive before anything looks at it. */
 #include <string.h>
 
 #include "shm/shm.h"
 
 enum {
-	/* Looks at any ring of the port: long for a lone link, short for each of thousands. */
-	QUIET_LOOKS = 16384,
-	/* Fetched while waiting, so that they come with a message's first line, not a miss later.
-	 */
-	SHORT_MESSAGE = 3 * CACHE_LINE,
 	READ_AHEAD = 12 * CACHE_LINE,
 };
 
@@ -23,13 +18,6 @@ uint32_t shm_post_receives(struct port *generic, const uint32_t *indexes, uint32
 	return count;
 }
 
-/* Free where the producer has not written since the last lap: those lines are still ours. */
-static ALWAYS_INLINE void prefetch_lines(const struct ring *ring, size_t at, size_t len)
-{
-	for (size_t done = 0; done < len; done += CACHE_LINE)
-		__builtin_prefetch(ring->base + at + done);
-}
-
 /* The next pack, if it is there, crosses between the cores while this one is handled. */
 static void prefetch_record(const struct ring *ring, uint32_t at)
 {
@@ -39,7 +27,7 @@ static void prefetch_record(const struct ring *ring, uint32_t at)
 		at = 0;
 		header = atomic_load_explicit(ring_word(ring, at), memory_order_relaxed);
 	}
-	prefetch_lines(ring, at + CACHE_LINE, MIN((uint32_t)header >> 8, ring->size - at));
+	prefetch_bytes(ring->base + at + CACHE_LINE, MIN((uint32_t)header >> 8, ring->size - at));
 }
 
 /* Handles all but a Send that can be delivered. Returns where to go on, unless the link dies. */
@@ -65,16 +53,17 @@ static NOINLINE uint32_t read_other(struct shm_link *link, uint32_t at, uint64_t
 	return at;
 }
 
-static NOINLINE struct completion *read_ring(struct shm_link *link, struct completion *completion,
-					     const struct completion *end)
+NOINLINE struct completion *link_receive(struct shm_link *link, struct completion *completion,
+					 const struct completion *end)
 {
 	struct shm_port *port = link->port;
 	const struct ring ring = link->in;
 	uint32_t posted_count = port->posted_count;
-	uint32_t others =
-		ring.size / RECORD_HEADER; /* no peer may keep us here for more than a lap */
+	uint32_t others = ring.size / RECORD_HEADER; /* no peer may keep us here past a lap */
 	uint32_t at = ring.at;
 
+	if (unlikely(link->dead))
+		return completion;
 	while (completion < end) {
 		const uint64_t header =
 			atomic_load_explicit(ring_word(&ring, at), memory_order_acquire);
@@ -106,62 +95,20 @@ static NOINLINE struct completion *read_ring(struct shm_link *link, struct compl
 			.messages = messages,
 		};
 		at = next;
-		/* A full pack is a burst's worth: answer it while the peer works on the one before.
-		 */
+		/* A full pack is a burst's worth: answer it while the peer fills the next. */
 		if (len > port->receive_size / 2 && messages) {
 			prefetch_record(&ring, at);
 			break;
 		}
-		prefetch_lines(&ring, at + READ_AHEAD, SHORT_MESSAGE);
+		/* Free where the producer has not written since the last lap. */
+		if (port->watched_count <= MANY_LINKS)
+			prefetch_bytes(ring.base + at + READ_AHEAD, SHORT_MESSAGE);
 	}
 	port->posted_count = posted_count;
 	link->in.at = at;
-	link->last_busy = port->looks;
+	link->busy = true;
+	port->watched[link->watch_index].word = ring_word(&ring, at);
 	/* Pairs with the acquire in make_room(). */
 	atomic_store_explicit(&ring.control->tail, at, memory_order_release);
 	return completion;
-}
-
-static ALWAYS_INLINE bool take_completion(struct shm_link *link, struct completion *completion)
-{
-	if (unlikely(link->awaited_claim)) {
-		if (atomic_load_explicit(&link->head->claim, memory_order_acquire) ==
-		    link->awaited_claim)
-			return false;
-		link->awaited_claim = 0;
-	}
-	link->has_completion = false;
-	*completion =
-		(struct completion){.id = link->completion_id, .status = link->completion_status};
-	return true;
-}
-
-uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t max)
-{
-	struct shm_port *port = shm_port(generic);
-	const struct completion *const end = completions + max;
-	struct completion *next = completions;
-
-	if (unlikely(atomic_load_explicit(&port->bell->rung, memory_order_relaxed)))
-		bell_answer(port);
-	list_for_each(node, &port->watched) {
-		struct shm_link *link = CONTAINER_OF(node, struct shm_link, watch_node);
-
-		port->looks++;
-		if (link->has_completion)
-			next += take_completion(link, next);
-		if (atomic_load_explicit(ring_word(&link->in, link->in.at), memory_order_relaxed) &&
-		    likely(!link->dead))
-			next = read_ring(link, next, end);
-		else if (unlikely(port->looks - link->last_busy > QUIET_LOOKS) && next < end)
-			link_unwatch(link);
-		else
-			prefetch_lines(&link->in, link->in.at + CACHE_LINE, SHORT_MESSAGE);
-		if (next == end) {
-			/* The next poll starts after this link, so that each gets its turn. */
-			list_rotate(&port->watched, node->next);
-			break;
-		}
-	}
-	return (uint32_t)(next - completions);
 }

@@ -20,7 +20,7 @@
 #include "driver/driver.h"
 
 enum {
-	SHM_MAGIC = 0x52504301, /* "RPC", and this layout's version */
+	SHM_MAGIC = 0x52504302, /* "RPC", and this layout's version */
 	/* Neighbouring lines are fetched in pairs. */
 	SHM_GUARD = 2 * CACHE_LINE,
 	WINDOW_BITS = 10, /* the low bits of a key; the rest is the window's generation */
@@ -63,6 +63,7 @@ struct binding {
 	uint16_t access; /* WORK_REMOTE_READ, WORK_REMOTE_WRITE; 0 once invalidated */
 };
 
+/* Each ring follows its own, so that a link with short messages touches one page each way. */
 struct ring_control {
 	_Alignas(SHM_GUARD) _Atomic uint32_t tail; /* the consumer has read up to here */
 	/* The consumer has stopped watching: the producer clears this and rings its bell. */
@@ -76,11 +77,11 @@ struct ring_control {
 enum direction {
 	TO_SERVER,
 	TO_CLIENT,
+	DIRECTION_COUNT,
 };
 
 /* One per link, made by the server. The two rings follow. */
 struct segment_head {
-	struct ring_control rings[2];
 	_Alignas(SHM_GUARD) _Atomic uint64_t claim;  /* nonzero while the server may be copying */
 	_Alignas(SHM_GUARD) _Atomic uint64_t closed; /* the client has revoked every key */
 	_Atomic uint64_t revoked[MAX_WINDOWS];	     /* generations up to this are dead */

@@ -8,6 +8,10 @@
 
 enum {
 	MAX_PASSED_FDS = 2,
+	UNWATCHED = BELL_LINKS, /* in place of a watch index */
+	/* With more than this many active, a link has left the core's cache by its next turn. */
+	MANY_LINKS = 64,
+	SHORT_MESSAGE = 3 * CACHE_LINE,
 };
 
 /* What the driver's epoll set can name. */
@@ -45,20 +49,30 @@ struct shm_acceptor {
 	bool paused; /* out of descriptors, until the next tick */
 };
 
+/* All that a look at a ring needs. Kept in an array, so that the looks' cache misses overlap. */
+struct watch {
+	const _Atomic uint64_t *word; /* where the next record comes */
+	struct shm_link *link;
+};
+
 struct shm_port {
 	struct port port;
-	struct list watched; /* links, in the order they will be polled */
+	struct list completing; /* links with a send completion to report */
+	struct watch *watched;
 	struct bell *bell;
 	uint64_t first_id;
-	uint64_t looks; /* at a ring, ever: the clock by which a link goes quiet */
+	int64_t looks_to_sweep; /* at any ring */
 	uint8_t *receive_base;
 	uint32_t receive_stride;
 	uint32_t receive_size;
 	uint32_t receive_count;
 	uint32_t posted_count;
 	uint32_t watched_count;
+	uint32_t turn;		 /* the next look starts here in @watched */
 	uint32_t *posted;	 /* a stack, so that the warmest buffer is filled first */
 	struct shm_link **links; /* that have joined, by bell index */
+	uint32_t published_count;
+	struct shm_link *published[32]; /* whose peers may need their bells rung */
 
 	/* The control path's. */
 	int bell_fd;
@@ -102,16 +116,16 @@ struct shm_link {
 	struct link link;
 	struct ring out;
 	struct ring in;
-	struct list watch_node;
 	struct shm_port *port;
 	struct segment_head *head;
-	uint64_t last_busy; /* port->looks */
+	uint32_t watch_index;
+	bool busy; /* since the last sweep */
 	bool incoming;
 	bool dead; /* to the data path */
 
 	/* The one send completion to report: later ones stand for earlier ones. */
-	bool has_completion;
 	uint8_t completion_status;
+	struct list completion_node;
 	uint64_t completion_id;
 	uint64_t awaited_claim; /* which must pass first, or 0 */
 
@@ -176,17 +190,15 @@ int shm_arm(struct port *generic);
 void shm_disarm(struct port *generic);
 void bell_answer(struct shm_port *port);
 void bell_ring(struct shm_link *link);
-/* Stops polling a link, unless it has news after all. */
-void link_unwatch(struct shm_link *link);
+void link_start_watching(struct shm_link *link);
+/* Stops polling the links that have been quiet since the last sweep. */
+COLD void port_sweep(struct shm_port *port);
 
 static ALWAYS_INLINE void link_watch(struct shm_link *link)
 {
-	link->last_busy = link->port->looks;
-	if (likely(list_linked(&link->watch_node)))
-		return;
-	list_append(&link->port->watched, &link->watch_node);
-	link->port->watched_count++;
-	atomic_store_explicit(&link->in.control->unwatched, false, memory_order_relaxed);
+	link->busy = true;
+	if (unlikely(link->watch_index == UNWATCHED))
+		link_start_watching(link);
 }
 
 /* link.c */
@@ -207,12 +219,19 @@ void link_await_greeting(struct shm_link *link);
 void link_silence(struct shm_link *link);
 bool shm_next_event(struct driver *generic, struct driver_event *event);
 
-/* receive.c */
+/* poll.c */
 uint32_t shm_poll(struct port *generic, struct completion *completions, uint32_t max);
+
+/* receive.c */
+/* Turns a watched link's records into completions, up to @end at most. Returns the next free one.
+ */
+struct completion *link_receive(struct shm_link *link, struct completion *completion,
+				const struct completion *end);
 uint32_t shm_post_receives(struct port *generic, const uint32_t *indexes, uint32_t count);
 
 /* post.c */
 int shm_post(struct link *generic, const struct work *first, uint32_t count);
+void shm_end_posts(struct port *generic);
 
 /* windows.c */
 int shm_expose(struct link *generic, const struct rpcrdma_region *region, struct work *bind);

@@ -47,6 +47,48 @@ Test(sleep, no_wake_up_is_lost_between_two_queues_that_sleep_at_every_chance)
 	finish();
 }
 
+/* Past 64 active connections, the queue and the shm driver take them in batches. */
+Test(sleep, a_crowd_of_connections_loses_no_call_or_wake_up_as_it_grows_and_thins)
+{
+	enum {
+		MOST = 200,
+		DEPTH = 3,
+		SPAN = 1500
+	};
+	static struct probe probes[MOST * DEPTH];
+	struct rpcrdma_client *froms[MOST];
+	const uint32_t clients = scaled(MOST, 70);
+
+	start_callee(ENGINE_OPTIONS(.idle_us = 1, .receive_buffers = 1024));
+	node_start(&caller, ENGINE_OPTIONS(.receive_buffers = 1024, .max_message = MIB));
+	for (uint32_t i = 0; i < clients; i++)
+		froms[i] = node_connect(&caller, callee.url, CLIENT_OPTIONS(.timeout_ms = LONG_MS));
+	node_detach(&callee);
+	seed_random(2);
+	for (uint32_t round = 0; round < scaled(60, 1); round++) {
+		const uint32_t count = DEPTH * (round % 2 ? 1 + random_below(clients) : clients);
+
+		for (uint32_t i = 0; i < count; i++) {
+			uint8_t *bytes = caller.memory + 2 * (size_t)SPAN * i;
+			const uint32_t len = random_below(SPAN);
+
+			fill(bytes, len, round + i);
+			probe_init(&probes[i], PROC_ECHO_DATA);
+			probe_send_data(&probes[i], bytes, len, caller.region);
+			probe_expect_data(&probes[i], bytes + SPAN, len, caller.region);
+			probe_submit(froms[i / DEPTH], &probes[i]);
+		}
+		for (uint32_t i = 0; i < count; i++) {
+			probe_await(&probes[i], 0);
+			cr_assert_eq(probes[i].data_len, probes[i].sink.len);
+			cr_assert(is_filled(probes[i].sink.addr, probes[i].data_len, round + i));
+		}
+		usleep(round % 3 * 1000);
+	}
+	node_rejoin(&callee);
+	finish();
+}
+
 Test(sleep, the_callers_own_loop_hears_of_connections_calls_and_deadlines)
 {
 	struct rpcrdma_client *from;

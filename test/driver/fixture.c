@@ -316,6 +316,8 @@ static bool offer(struct end *end, struct link *link, struct work **work, uint32
 {
 	const int taken = end->ops->post(link, *work, *count);
 
+	if (end->ops->end_posts)
+		end->ops->end_posts(end->port);
 	if (taken < 0)
 		return false;
 	*work += taken;

@@ -60,12 +60,18 @@ static void *take_target(void)
 	struct segment_head *head = current->head;
 	struct bell *bell = current->port->bell;
 	void *const words[] = {
-		&head->rings[0].tail, &head->rings[0].unwatched,
-		&head->rings[1].tail, &head->rings[1].unwatched,
-		&head->claim,	      &head->closed,
-		&head->revoked[0],    &head->revoked[1],
-		&bell->rung,	      &bell->sleeping,
-		bell->summary,	      bell->links,
+		&current->in.control->tail,
+		&current->in.control->unwatched,
+		&current->out.control->tail,
+		&current->out.control->unwatched,
+		&head->claim,
+		&head->closed,
+		&head->revoked[0],
+		&head->revoked[1],
+		&bell->rung,
+		&bell->sleeping,
+		bell->summary,
+		bell->links,
 	};
 	const uint8_t choice = take_byte();
 
