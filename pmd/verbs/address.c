@@ -11,6 +11,13 @@ enum {
 	BACKLOG = 1024,
 };
 
+int verbs_bind_any_port(struct rdma_cm_id *cm, struct sockaddr_storage address)
+{
+	/* IPv4 has its port in the same place. */
+	memset((char *)&address + offsetof(struct sockaddr_in6, sin6_port), 0, sizeof(in_port_t));
+	return rdma_bind_addr(cm, (struct sockaddr *)&address);
+}
+
 static int look_up(const struct address *address, struct addrinfo **candidates)
 {
 	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
@@ -31,15 +38,29 @@ static int cannot_listen(const struct address *address, int status)
 	char url[URL_MAX];
 
 	if (status == -EADDRINUSE)
-		cause = "the port is in use; stop the other RDMA server, or choose another port";
+		cause = "the port is in use; stop the other RDMA server (see 'rdma resource show "
+			"cm_id'), or choose another port";
 	else if (status == -EADDRNOTAVAIL || status == -ENODEV)
 		cause = "no RDMA device has that address; see 'rdma link', or listen on 0.0.0.0";
 	address_format(address, url);
 	return fail(status, "cannot listen on %.100s: %s", url, cause);
 }
 
+/* rdma_cm blames the address for a port that is taken, if either binding is a wildcard. */
+static int bind_to(struct rdma_cm_id *cm, const struct addrinfo *candidate)
+{
+	struct sockaddr_storage any_port = {0};
+
+	if (!rdma_bind_addr(cm, candidate->ai_addr))
+		return 0;
+	if (errno != EADDRNOTAVAIL)
+		return negative_errno();
+	memcpy(&any_port, candidate->ai_addr, candidate->ai_addrlen);
+	return verbs_bind_any_port(cm, any_port) ? -EADDRNOTAVAIL : -EADDRINUSE;
+}
+
 static int listen_on(struct verbs_acceptor *acceptor, const struct address *address,
-		     struct sockaddr *candidate)
+		     const struct addrinfo *candidate)
 {
 	const struct verbs_variant *variant = acceptor->driver->variant;
 	int status = verbs_id_create(acceptor->driver, &acceptor->id, ID_OF_ACCEPTOR);
@@ -47,8 +68,9 @@ static int listen_on(struct verbs_acceptor *acceptor, const struct address *addr
 
 	if (status)
 		return status;
-	if (rdma_bind_addr(cm, candidate) || rdma_listen(cm, BACKLOG))
-		status = cannot_listen(address, negative_errno());
+	status = bind_to(cm, candidate);
+	if (status || rdma_listen(cm, BACKLOG))
+		status = cannot_listen(address, status ? status : negative_errno());
 	else if (cm->verbs && variant->check_device) /* a wildcard has no device yet */
 		status = variant->check_device(cm->verbs);
 	if (status)
@@ -64,7 +86,7 @@ static int listen_on_first(struct verbs_acceptor *acceptor, const struct address
 	if (status)
 		return status;
 	for (const struct addrinfo *next = candidates; next; next = next->ai_next) {
-		status = listen_on(acceptor, address, next->ai_addr);
+		status = listen_on(acceptor, address, next);
 		if (!status || status == -EADDRINUSE)
 			break;
 	}

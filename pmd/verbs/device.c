@@ -114,13 +114,11 @@ void verbs_release_removed(struct ibv_context *shared)
 
 static int post_sentinel(struct verbs_device *device)
 {
-	struct sockaddr_in6 *address = (struct sockaddr_in6 *)&device->address;
 	const int status = verbs_id_create(device->driver, &device->sentinel, ID_OF_DEVICE);
 
 	if (status)
 		return status;
-	address->sin6_port = 0; /* where IPv4 has it too */
-	if (rdma_bind_addr(device->sentinel.cm, (struct sockaddr *)address))
+	if (verbs_bind_any_port(device->sentinel.cm, device->address))
 		return verbs_cannot_create(device, "an rdma_cm binding");
 	return 0;
 }

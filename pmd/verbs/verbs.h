@@ -186,6 +186,8 @@ int verbs_id_create(const struct verbs_driver *driver, struct verbs_id *id,
 void verbs_id_destroy(struct verbs_id *id);
 
 /* address.c */
+/* As rdma_bind_addr(), whatever port @address has. */
+int verbs_bind_any_port(struct rdma_cm_id *cm, struct sockaddr_storage address);
 int verbs_listen(struct driver *driver, const struct address *address, struct acceptor **created);
 void verbs_unlisten(struct acceptor *base);
 int verbs_connect(struct driver *driver, const struct address *address, struct link **created);

@@ -94,6 +94,24 @@ Test(verbs, a_bad_address_is_explained)
 	close_ends();
 }
 
+Test(verbs, a_port_in_use_is_explained_with_or_without_wildcards)
+{
+	const char *const hosts[] = {getenv("RPCRDMA_TEST_HOST"), "0.0.0.0"};
+	struct acceptor *unused;
+
+	open_ends(false);
+	for (size_t first = 0; first < ARRAY_SIZE(hosts); first++) {
+		listen_at(hosts[first]);
+		for (size_t second = 0; second < ARRAY_SIZE(hosts); second++) {
+			aim_at(hosts[second]);
+			cr_assert_eq(client.ops->listen(client.driver, &address, &unused),
+				     -EADDRINUSE);
+			assert_says(rpcrdma_last_error(), "the port is in use");
+		}
+	}
+	close_ends();
+}
+
 Test(verbs, a_server_that_does_not_answer_is_given_up)
 {
 	struct link *link;
