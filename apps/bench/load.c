@@ -12,7 +12,8 @@
 
 enum {
 	DEFAULT_MEMORY = 256 << 20,
-	CONNECT_TIMEOUT_MS = 5000,
+	/* Outlasts a driver's longest attempt, whose own error says more. */
+	CONNECT_TIMEOUT_MS = 15000,
 	SERVER_START_MS = 1000,
 	PROGRESS_MS = 250,
 };
