@@ -5,8 +5,6 @@
 #include <sys/param.h>
 
 enum {
-	DEFAULT_MAX_MESSAGE = 17 << 20,
-	DEFAULT_IDLE_US = 200,
 	/* An RPC header with the longest credential and verifier. */
 	HEADER_MAX = 40 + 2 * RPCRDMA_MAX_AUTH,
 };
@@ -25,9 +23,9 @@ int session_open(struct session *session, const struct rpcrdma_engine_options *o
 		return status;
 	if (options)
 		memcpy(&known, options, MIN(options->size, sizeof(known)));
-	max_message = known.max_message ? known.max_message : DEFAULT_MAX_MESSAGE;
+	max_message = known.max_message ? known.max_message : RPCRDMA_DEFAULT_MAX_MESSAGE;
 	session->capacity = (max_message - HEADER_MAX) & ~3U;
-	session->idle_us = known.idle_us ? known.idle_us : DEFAULT_IDLE_US;
+	session->idle_us = known.idle_us ? known.idle_us : RPCRDMA_DEFAULT_IDLE_US;
 	if (known.busy_poll)
 		session->idle_us = UINT32_MAX;
 
