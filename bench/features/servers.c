@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The features that need a server of their own: the backchannel, and replies from another thread.
- */
+/* Features with a server of their own: the backchannel, and replies from another thread. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>

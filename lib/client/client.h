@@ -261,6 +261,10 @@ static ALWAYS_INLINE void call_send(struct requester *requester, struct call *ca
 
 /* keys.c: a call's windows. */
 
+#define for_each_window(index, requester, call)                           \
+	for (uint16_t index = (call)->first_window; (index) != NO_WINDOW; \
+	     (index) = (requester)->windows[index].next)
+
 struct exposure {
 	struct segment segment;
 	uint32_t cid;  /* of its bind, or without windows of the call's Send */

@@ -4,10 +4,6 @@
 
 #include "client/client.h"
 
-#define for_each_window(index, requester, call)                           \
-	for (uint16_t index = (call)->first_window; (index) != NO_WINDOW; \
-	     (index) = (requester)->windows[index].next)
-
 static uint16_t take_window(struct requester *requester)
 {
 	const uint16_t index = requester->free_window;

@@ -281,8 +281,9 @@ static int expose(struct requester *requester, struct call *call, struct plan *p
 	client_give_staging(requester->client, &call->staging);
 	if (status != -EAGAIN)
 		return status;
-	client_scan_soon(requester->client); /* nothing else may wake the pump */
-	return STALL_BUFFER;
+	/* Left to the scan: waiting for a buffer would be woken by our own staging, and spin. */
+	client_scan_soon(requester->client);
+	return STALL_CONNECTION;
 }
 
 int call_marshal(struct requester *requester, struct call *call, const struct call_outline *outline)

@@ -55,8 +55,7 @@ static NOINLINE void unstage_sinks(const struct requester *requester, struct cal
 	const struct rpcrdma_buf *sink = public_call(call)->sinks;
 	uint32_t item = 0;
 
-	for (uint16_t index = call->first_window; index != NO_WINDOW;
-	     index = requester->windows[index].next) {
+	for_each_window(index, requester, call) {
 		const struct window *window = &requester->windows[index];
 
 		if (window->chunk >= IN_REPLY_CHUNK)

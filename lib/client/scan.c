@@ -2,8 +2,8 @@
 /*
  * The ends of calls that get no reply: deadlines, cancels, closing and lost endpoints.
  *
- * Submitting a call reads no clock and sets no timer. A scan soon after gives new
- * calls their deadlines, and looks at the others only when the earliest is due.
+ * Submitting a call reads no clock and sets no timer. A scan soon after gives new calls their
+ * deadlines, and looks at the others only when the earliest is due.
  */
 #include "client/client.h"
 

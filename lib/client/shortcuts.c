@@ -56,8 +56,8 @@ static ALWAYS_INLINE bool send_with(struct requester *requester, struct call *ca
 		exposures[1].chunk = IN_READ_CHUNK;
 	}
 	rpc = message->bytes + header_len;
-	end = gather_small_around(pub->args, pub->arg_count, read, call_put_rpc_header(rpc, pub),
-				  message->bytes + requester->small_call, &gap);
+	end = gather_around(pub->args, pub->arg_count, read, call_put_rpc_header(rpc, pub),
+			    message->bytes + requester->small_call, &gap);
 	if (unlikely(!end || keys_expose(requester, call, pieces, exposures, count))) {
 		port_give_message(endpoint->port, message);
 		return false;

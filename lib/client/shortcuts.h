@@ -23,12 +23,20 @@ static ALWAYS_INLINE bool expects_small_reply(const struct requester *requester,
 {
 	const struct rpcrdma_call *pub = public_call(call);
 	const struct rpcrdma_buf *sink = pub->sinks;
+	uint64_t len = pub->results_max;
 
 	if (pub->sink_count == 0)
-		return pub->results_max <= requester->small_reply;
-	return pub->sink_count == 1 && sink->kind == RPCRDMA_DATA && !call->wants_write_chunks &&
-	       (uint64_t)pub->results_max + sink->len <= requester->small_reply &&
-	       (!sink->region || region_holds(sink->region, sink->addr, sink->len));
+		return len <= requester->small_reply;
+	if (sink->kind != RPCRDMA_DATA || call->wants_write_chunks || !is_in_its_region(sink))
+		return false;
+	len += sink->len;
+	for (uint32_t i = 1; unlikely(i < pub->sink_count); i++) {
+		if (sink[i].kind != RPCRDMA_MORE || !is_in_its_region(&sink[i]) ||
+		    i == RPCRDMA_MAX_BUFS)
+			return false;
+		len += sink[i].len;
+	}
+	return len <= requester->small_reply;
 }
 
 static ALWAYS_INLINE bool send_small(struct requester *requester, struct call *call)
@@ -47,7 +55,7 @@ static ALWAYS_INLINE bool send_small(struct requester *requester, struct call *c
 	if (unlikely(!start))
 		return false;
 	at = call_put_rpc_header(transport_put_plain(start, pub->xid, requester->credits), pub);
-	at = gather_small(pub->args, pub->arg_count, at, start + requester->small_call);
+	at = gather(pub->args, pub->arg_count, at, start + requester->small_call);
 	if (unlikely(!at)) {
 		pack_cancel(endpoint);
 		return false;

@@ -37,7 +37,7 @@ int outline_make(struct outline *outline, const struct rpcrdma_buf *bufs, uint32
 	for (uint32_t i = 0; i < count; i++) {
 		const struct rpcrdma_buf *buf = &bufs[i];
 
-		if (buf->region && unlikely(!region_holds(buf->region, buf->addr, buf->len)))
+		if (unlikely(!is_in_its_region(buf)))
 			return fail(-EFAULT, "buffer %u does not lie within its region", i);
 		if (item && buf->kind != RPCRDMA_MORE) {
 			len = rpcrdma_padded(len);
@@ -70,57 +70,34 @@ int outline_make(struct outline *outline, const struct rpcrdma_buf *bufs, uint32
 	return 0;
 }
 
-/* Steps through the buffers of a stream that are not omitted. */
-struct walk {
-	const struct rpcrdma_buf *next;
-	const struct rpcrdma_buf *end;
-	uint32_t omitted; /* the next item's bit is the lowest */
-	uint32_t len;	  /* so far */
-	bool omitting;
+/* Part of a list, of whole items. */
+struct run {
+	const struct rpcrdma_buf *bufs;
+	uint32_t count;
 };
 
-/* Returns NULL at the end, and sets @pad to the zero bytes that follow the buffer. */
-static ALWAYS_INLINE const struct rpcrdma_buf *walk_next(struct walk *walk, uint32_t *pad)
+/* Takes the buffers up to the next item in @omitted off the front of @rest, and skips that item. */
+static ALWAYS_INLINE struct run next_run(const struct outline *outline, struct run *rest,
+					 uint32_t omitted)
 {
-	while (walk->next < walk->end) {
-		const struct rpcrdma_buf *buf = walk->next++;
+	const struct item *item = &outline->items[__builtin_ctz(omitted)];
+	const struct run before = {rest->bufs, (uint32_t)(item->bufs - rest->bufs)};
 
-		if (buf->kind == RPCRDMA_DATA) {
-			walk->omitting = walk->omitted & 1;
-			walk->omitted >>= 1;
-		}
-		if (buf->kind != RPCRDMA_XDR && walk->omitting)
-			continue;
-		walk->len += buf->len;
-		*pad = 0;
-		if (buf->kind != RPCRDMA_XDR &&
-		    (walk->next == walk->end || walk->next->kind != RPCRDMA_MORE))
-			*pad = -walk->len % 4;
-		walk->len += *pad;
-		return buf;
-	}
-	return NULL;
-}
-
-static ALWAYS_INLINE struct walk walk_start(const struct outline *outline, uint32_t omitted)
-{
-	return (struct walk){.next = outline->bufs,
-			     .end = outline->count ? outline->bufs + outline->count : outline->bufs,
-			     .omitted = omitted};
+	*rest = (struct run){item->bufs + item->count, rest->count - before.count - item->count};
+	return before;
 }
 
 uint8_t *outline_gather(const struct outline *outline, uint32_t omitted, uint8_t *to)
 {
-	struct walk walk = walk_start(outline, omitted);
-	uint32_t pad;
+	const uint8_t *const limit = to + outline->len;
+	struct run rest = {outline->bufs, outline->count};
 
-	for (const struct rpcrdma_buf *buf; (buf = walk_next(&walk, &pad));) {
-		copy_bytes(to, buf->addr, buf->len);
-		to += buf->len;
-		for (; pad; pad--)
-			*to++ = 0;
+	for (; omitted; omitted &= omitted - 1) {
+		const struct run run = next_run(outline, &rest, omitted);
+
+		to = gather(run.bufs, run.count, to, limit);
 	}
-	return to;
+	return gather(rest.bufs, rest.count, to, limit);
 }
 
 static ALWAYS_INLINE void add_piece(struct layout *layout, const struct rpcrdma_buf *piece)
@@ -174,24 +151,39 @@ static void stage_bytes(struct layout *layout, bool *staging, const uint8_t *byt
 	extend(layout, bytes, len);
 }
 
-void layout_stream(struct layout *layout, const uint8_t *header, uint32_t header_len,
-		   const struct outline *outline, uint32_t omitted)
+static void layout_run(struct layout *layout, bool *staging, struct run run)
 {
-	struct walk walk = walk_start(outline, omitted);
-	bool staging = false;
-	uint32_t pad;
+	uint32_t len = 0;
 
-	stage_bytes(layout, &staging, header, header_len);
-	for (const struct rpcrdma_buf *buf; (buf = walk_next(&walk, &pad));) {
+	for (uint32_t i = 0; i < run.count; i++) {
+		const struct rpcrdma_buf *buf = &run.bufs[i];
+
 		if (!layout->stage_all && buf->len >= MIN_DIRECT_LEN &&
 		    is_reachable(buf, layout->needs_fd)) {
 			add_piece(layout, buf);
-			staging = false;
+			*staging = false;
 		} else {
-			stage_bytes(layout, &staging, buf->addr, buf->len);
+			stage_bytes(layout, staging, buf->addr, buf->len);
 		}
-		stage_bytes(layout, &staging, padding, pad);
+		len += buf->len;
+		if (buf->kind != RPCRDMA_XDR &&
+		    (i + 1 == run.count || buf[1].kind != RPCRDMA_MORE)) {
+			stage_bytes(layout, staging, padding, -len % 4);
+			len = 0;
+		}
 	}
+}
+
+void layout_stream(struct layout *layout, const uint8_t *header, uint32_t header_len,
+		   const struct outline *outline, uint32_t omitted)
+{
+	struct run rest = {outline->bufs, outline->count};
+	bool staging = false;
+
+	stage_bytes(layout, &staging, header, header_len);
+	for (; omitted; omitted &= omitted - 1)
+		layout_run(layout, &staging, next_run(outline, &rest, omitted));
+	layout_run(layout, &staging, rest);
 }
 
 void scatter(const struct rpcrdma_buf *buf, const uint8_t *from, uint32_t len)

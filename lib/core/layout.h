@@ -35,29 +35,44 @@ int outline_make(struct outline *outline, const struct rpcrdma_buf *bufs, uint32
 /* Copies the stream, without the items whose bit is set in @omitted. Returns its end. */
 uint8_t *outline_gather(const struct outline *outline, uint32_t omitted, uint8_t *to);
 
-/*
- * The short cut for small messages: checks and copies in one go. Returns NULL for anything that
- * needs an outline, errors included. It may write four bytes past @limit.
- */
-static ALWAYS_INLINE uint8_t *gather_small(const struct rpcrdma_buf *buf, uint32_t count,
-					   uint8_t *to, const uint8_t *limit)
+/* Whether @buf's kind may follow its predecessor's, in a list that starts at @first. */
+static ALWAYS_INLINE bool is_in_place(const struct rpcrdma_buf *buf,
+				      const struct rpcrdma_buf *first)
 {
-	if (unlikely(count > RPCRDMA_MAX_CHUNKS))
+	return likely(buf->kind <= RPCRDMA_DATA) ||
+	       (buf->kind == RPCRDMA_MORE && buf > first && buf[-1].kind != RPCRDMA_XDR);
+}
+
+static ALWAYS_INLINE bool is_in_its_region(const struct rpcrdma_buf *buf)
+{
+	return !buf->region || region_holds(buf->region, buf->addr, buf->len);
+}
+
+/*
+ * Checks and copies a list in one go, padding its items. @to and @limit are on word boundaries.
+ * Returns NULL if it does not fit, or for an error, which outline_make() can then name.
+ */
+static ALWAYS_INLINE uint8_t *gather(const struct rpcrdma_buf *first, uint32_t count, uint8_t *to,
+				     const uint8_t *limit)
+{
+	if (unlikely(count > RPCRDMA_MAX_BUFS))
 		return NULL;
-	for (; count; count--, buf++) {
+	for (const struct rpcrdma_buf *buf = first; count; count--, buf++) {
 		const size_t len = buf->len;
 
-		if (unlikely(len > (size_t)(limit - to) || buf->kind > RPCRDMA_DATA ||
-			     (buf->region && !region_holds(buf->region, buf->addr, buf->len))))
+		if (unlikely(len > (size_t)(limit - to) || !is_in_place(buf, first) ||
+			     !is_in_its_region(buf)))
 			return NULL;
 		copy_bytes(to, buf->addr, len);
 		to += len;
-		if (unlikely(len % 4)) {
-			if (buf->kind == RPCRDMA_XDR)
-				return NULL;
-			rpcrdma_put_u32(to, 0);
-			to += -len % 4;
-		}
+		if (likely((uintptr_t)to % 4 == 0) ||
+		    (count > 1 &&
+		     buf[1].kind == (buf->kind == RPCRDMA_XDR ? RPCRDMA_XDR : RPCRDMA_MORE)))
+			continue;
+		if (buf->kind == RPCRDMA_XDR)
+			return NULL;
+		while ((uintptr_t)to % 4)
+			*to++ = 0;
 	}
 	return to;
 }
@@ -76,17 +91,19 @@ static ALWAYS_INLINE const struct rpcrdma_buf *first_simple_item(const struct rp
 	return buf;
 }
 
-/* As gather_small(), but leaves @item out, and sets @gap to where it would have been. */
-static ALWAYS_INLINE uint8_t *gather_small_around(const struct rpcrdma_buf *bufs, uint32_t count,
-						  const struct rpcrdma_buf *item, uint8_t *to,
-						  const uint8_t *limit, uint8_t **gap)
+/* As gather(), but leaves @item out, and sets @gap to where it would have been. */
+static ALWAYS_INLINE uint8_t *gather_around(const struct rpcrdma_buf *bufs, uint32_t count,
+					    const struct rpcrdma_buf *item, uint8_t *to,
+					    const uint8_t *limit, uint8_t **gap)
 {
 	const uint32_t before = item ? (uint32_t)(item - bufs) : count;
 
-	to = *gap = gather_small(bufs, before, to, limit);
+	if (unlikely(count > RPCRDMA_MAX_BUFS))
+		return NULL;
+	to = *gap = gather(bufs, before, to, limit);
 	if (!to || before + 1 >= count)
 		return to;
-	return gather_small(item + 1, count - before - 1, to, limit);
+	return gather(item + 1, count - before - 1, to, limit);
 }
 
 /*

@@ -70,8 +70,9 @@ struct queue_port {
 	struct errand destroy;
 };
 
-/* Finds or makes the port of @queue on an open device. Needs the engine's lock, as do the next two.
- */
+/* These three need the engine's lock. */
+
+/* Finds or makes the port of @queue on an open device. */
 int port_provide(struct rpcrdma_queue *queue, const struct driver_ops *ops, struct device *device,
 		 struct queue_port **provided);
 /* Starts to destroy the ports of a lost device that have no link left. */

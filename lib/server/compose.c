@@ -235,9 +235,9 @@ bool reply_compose_simple(struct request *request, const struct rpcrdma_buf *res
 	}
 	if (unlikely(lists_len + RPC_REPLY_SIZE > endpoint->send_inline))
 		return false;
-	end = gather_small_around(results, count, item,
-				  rpc_put_success(bytes + lists_len, request->pub.xid),
-				  bytes + endpoint->send_inline, &gap);
+	end = gather_around(results, count, item,
+			    rpc_put_success(bytes + lists_len, request->pub.xid),
+			    bytes + endpoint->send_inline, &gap);
 	if (unlikely(!end))
 		return false;
 	header->writes[0].length = item ? item->len : 0;

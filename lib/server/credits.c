@@ -7,8 +7,7 @@
 #include "server/server.h"
 
 enum {
-	/* Linux opens its window before it posts the Receives for it, and starts with only eight.
-	 */
+	/* Linux opens its window before it posts the Receives, and starts with only eight. */
 	GRANT_STEP = 4,
 	DEMAND_PERIOD_MS = 4,
 };

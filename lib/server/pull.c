@@ -221,8 +221,7 @@ static void message_pulled(struct retiree *retiree, bool done)
 		examine_message(request);
 }
 
-/* Both buffers are taken as one, or requests holding the first could wait forever for the second.
- */
+/* Both buffers are taken as one, or holders of the first could wait for ever for the second. */
 static NOINLINE enum wait pull_message(struct request *request)
 {
 	const struct chunk *whole = request->header.reads;

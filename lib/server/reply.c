@@ -121,6 +121,35 @@ static COLD void count_failure(struct request *request)
 	request->results_error = 0;
 }
 
+/* Ends a request that holds only its message. Its reply ends the open pack. */
+static ALWAYS_INLINE void commit_packed(struct request *request, uint8_t *start, const uint8_t *end,
+					int status)
+{
+	struct endpoint *endpoint = request->responder->endpoint;
+
+	pack_commit(endpoint, start, (uint32_t)(end - start));
+	settle(request, start, (uint32_t)(end - start), endpoint->pack_cid, status);
+	port_give_message(endpoint->port, message_of(request));
+}
+
+/* A small reply that was composed apart, as on another thread, is worth copying into a pack. */
+static bool try_packing(struct request *request)
+{
+	struct endpoint *endpoint = request->responder->endpoint;
+	uint8_t *start;
+
+	if (request->has_lists || !endpoint->packs || request->pub.release ||
+	    request->reply_len > endpoint->small_max)
+		return false;
+	start = pack_reserve(endpoint);
+	if (!start)
+		return false;
+	commit_packed(request, start,
+		      mempcpy(start, message_of(request)->bytes, request->reply_len),
+		      request->status);
+	return true;
+}
+
 static void send_composed(void *subject)
 {
 	struct request *request = subject;
@@ -131,7 +160,7 @@ static void send_composed(void *subject)
 		request_run(request, unspill, WAIT_RESULTS_POOL);
 	else if (request->piece_count)
 		request_run(request, start_writes, WAIT_SEND_QUEUE);
-	else
+	else if (!try_packing(request))
 		request_run(request, push, WAIT_SEND_QUEUE);
 }
 
@@ -201,14 +230,12 @@ int rpcrdma_reply(struct rpcrdma_request *pub, const struct rpcrdma_buf *results
 	if (unlikely(!start))
 		return reply_any(request, results, count);
 	at = rpc_put_success(transport_put_plain(start, pub->xid, 0), pub->xid);
-	at = gather_small(results, count, at, start + endpoint->small_max);
+	at = gather(results, count, at, start + endpoint->small_max);
 	if (unlikely(!at)) {
 		pack_cancel(endpoint);
 		return reply_any(request, results, count);
 	}
-	pack_commit(endpoint, start, (uint32_t)(at - start));
-	settle(request, start, (uint32_t)(at - start), endpoint->pack_cid, 0);
-	port_give_message(endpoint->port, message_of(request));
+	commit_packed(request, start, at, 0);
 	return 0;
 }
 

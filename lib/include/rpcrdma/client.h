@@ -110,8 +110,8 @@ RPCRDMA_API void rpcrdma_call_cancel(struct rpcrdma_client *client, struct rpcrd
 /**
  * Submits a call, polls the queue until it completes, and returns its status. It takes over @done,
  * @context and @results_max. The results are copied to @results, where call->results then reads
- * them; -EMSGSIZE if they exceed @capacity. A data item that would not fit beside them goes
- * straight to its sink.
+ * them; -EMSGSIZE if they exceed @capacity. Data items go straight to their sinks, as chunks, so
+ * small ones are quicker with no sink.
  */
 RPCRDMA_API int rpcrdma_call_sync(struct rpcrdma_client *client, struct rpcrdma_call *call,
 				  void *results, uint32_t capacity);
