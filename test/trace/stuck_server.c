@@ -44,7 +44,6 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	options.trace_dir = argv[2];
 	if (rpcrdma_engine_create(&options, &engine) || rpcrdma_queue_create(engine, &queue) ||
-
 	    rpcrdma_listen(engine, argv[1], &listening, &listener)) {
 		fprintf(stderr, "%s\n", rpcrdma_last_error());
 		return 1;
