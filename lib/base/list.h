@@ -71,15 +71,6 @@ static inline struct list *list_pop(struct list *list)
 	return node;
 }
 
-/* Makes @first the first node, keeping the circular order. Nothing changes if it is @list. */
-static inline void list_rotate(struct list *list, struct list *first)
-{
-	if (first == list)
-		return;
-	list_unlink(list);
-	list_append(first, list);
-}
-
 /* Makes @to, which need not be initialised, hold all of @from's nodes. */
 static inline void list_take(struct list *to, struct list *from)
 {
