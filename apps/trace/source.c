@@ -91,6 +91,14 @@ size_t source_read(const struct source *source, void *bytes, size_t length, uint
 		const ssize_t got = pread(source->fd, (char *)bytes + done, length - done,
 					  (off_t)(offset + done));
 
+		if (got < 0) {
+			const char *cause = g_strerror(errno);
+
+			if (g_hash_table_add(source->input->seen,
+					     g_strconcat("!", source->path, NULL)))
+				input_fault(source->input, source->path, "cannot read it: %s",
+					    cause);
+		}
 		if (got <= 0)
 			break;
 		done += (size_t)got;
@@ -149,6 +157,8 @@ static struct source *identify(struct trace_input *input, const struct source *f
 	char start[sizeof(TRACE_MAGIC)] = "";
 	const size_t length = source_read(file, start, sizeof(start) - 1, 0);
 
+	if (!length && file->info.st_size)
+		return NULL; /* source_read() has said why */
 	if (length && !memcmp(start, TRACE_MAGIC, length))
 		return ring_open(input, file);
 	if (ftrace_recognise(file))
@@ -192,7 +202,8 @@ static int open_file(const char *path, const struct stat *user_named)
 static void add_file(struct trace_input *input, const char *path, const struct stat *user_named)
 {
 	const bool named = user_named || g_str_has_suffix(path, TRACE_SUFFIX);
-	struct source file = {.path = g_strdup(path), .fd = open_file(path, user_named)};
+	struct source file = {
+		.input = input, .path = g_strdup(path), .fd = open_file(path, user_named)};
 	struct source *source = NULL;
 
 	file.index = input->sources->len;

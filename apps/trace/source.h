@@ -51,6 +51,7 @@ struct stream {
 
 struct source {
 	const struct source_ops *ops;
+	struct trace_input *input;
 	char *path;
 	int fd;
 	struct stat info;
@@ -77,8 +78,6 @@ struct source {
 	int64_t whole_since_ns[TRACE_RING_COUNT]; /* nothing is missing from here on */
 };
 
-struct trace_input;
-
 struct source_ops {
 	/* Appends struct stream pointers. */
 	void (*open_streams)(struct source *source, GPtrArray *streams);
@@ -90,7 +89,7 @@ struct source_ops {
 struct trace_input {
 	GPtrArray *sources;
 	GPtrArray *timebases;
-	GHashTable *seen; /* files, by device and inode */
+	GHashTable *seen; /* files by device and inode, and the paths that failed to read */
 	bool following;
 	bool faulty; /* something could not be read, and the user has been told */
 };
@@ -110,7 +109,7 @@ struct timebase *input_add_timebase(struct trace_input *input, const struct time
 /* Such as "rpcrdma-nfsd-812 cq.id=1". For g_free(). */
 char *source_name(const struct source *source);
 
-/* Returns how many bytes there were. */
+/* Returns how many bytes there were. An error ends them too, and is a fault of the input. */
 size_t source_read(const struct source *source, void *bytes, size_t length, uint64_t offset);
 
 static inline struct source *input_source(const struct trace_input *input, guint index)

@@ -127,6 +127,9 @@ Test(damage, files_that_are_no_traces)
 	assert_saves("missing", 0, "missing: No such file");
 	assert_saves("none", 0, "no traces in none");
 	assert_saves("/dev/null", 0, "not a file");
+	/* A regular file that opens, and fails every read. */
+	assert_saves("/sys/class/net/lo/speed d", 1 + 2 * CALLS,
+		     "cannot read it: Invalid argument");
 	assert_prints("101", "cp text d/notes.txt; $TRACE show d | wc -l");
 	assert_prints("101", "$TRACE show <(zcat t.gz) | wc -l");
 }
