@@ -222,6 +222,10 @@ Test(refusals, a_malformed_list_is_refused_alike_in_a_call_and_in_a_reply)
 		{(struct rpcrdma_buf[]){{at, 4, 7, NULL}}, 1, -EINVAL},
 		{(struct rpcrdma_buf[]){{at, 2, RPCRDMA_XDR, NULL}, {at, 2, RPCRDMA_DATA, NULL}}, 2,
 		 -EINVAL},
+		{(struct rpcrdma_buf[]){{at, 4, RPCRDMA_XDR, NULL}, {at, 4, RPCRDMA_MORE, NULL}}, 2,
+		 -EINVAL},
+		{(struct rpcrdma_buf[]){{at, 1, RPCRDMA_DATA, NULL}, {at, 3, RPCRDMA_XDR, NULL}}, 2,
+		 -EINVAL},
 		{too_many, ARRAY_SIZE(too_many), -EINVAL},
 		{(struct rpcrdma_buf[]){{at, 4, RPCRDMA_XDR, callee.region}}, 1, -EFAULT},
 	};
@@ -263,6 +267,9 @@ Test(refusals, a_call_that_cannot_be_submitted_says_why)
 	probe.call.sinks = sinks;
 	probe.call.sink_count = ARRAY_SIZE(sinks);
 	assert_fails(rpcrdma_call_submit(from, &probe.call), -EINVAL, "sinks");
+	sinks[1] = (struct rpcrdma_buf){caller.memory, 4, RPCRDMA_MORE, callee.region};
+	probe.call.sink_count = 2;
+	assert_fails(rpcrdma_call_submit(from, &probe.call), -EFAULT, "region");
 	sinks[0].kind = RPCRDMA_XDR;
 	probe.call.sink_count = 1;
 	assert_fails(rpcrdma_call_submit(from, &probe.call), -EINVAL, "sinks");
