@@ -31,10 +31,11 @@ def many_active(rig):
 
     with rig.serve() as server:
         yield Plan([lambda: many(1), lambda: {"1 x 128": small_call_rate(rig, server)},
-                    lambda: many(16)],
+                    lambda: many(16), lambda: {"1 x 1": small_call_rate(rig, server, depth=1)}],
                    [line for depth in (1, 16) for line in (
                        Line(f"1,000 x {depth}", "M/s", "1 x 128", at_least(0.5)),
-                       Line(f"least, x {depth}", "share", target=at_least(0.5)))])
+                       Line(f"least, x {depth}", "share", target=at_least(0.5)))]
+                   + [Line("1,000 x 1", "M/s", "1 x 1")])
 
 
 @row("scale")
