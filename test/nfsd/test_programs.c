@@ -4,6 +4,8 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include <time.h>
+
 #include "server.h"
 
 TestSuite(programs, .init = enter_export, .fini = leave_export);
@@ -125,10 +127,15 @@ Test(programs, verify_finds_a_lost_write)
 
 	const int fd = start_long_load("write", &load);
 
-	while (count_entries() > 0)
-		cr_assert_eq(ftruncate(fd, 0), 0);
+	/* Zeroes, not a short file, so that only the comparison of the bytes can tell. */
+	for (const time_t deadline = time(NULL) + 120; count_entries() > 0;) {
+		cr_assert_lt(time(NULL), deadline);
+		cr_assert_eq(
+			fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 4 * MEBIBYTE),
+			0);
+	}
 	close(fd);
-	process_expect(load, 1, "data mismatch");
+	process_expect(load, 1, "data mismatch: a wrong byte");
 }
 
 Test(programs, a_load_outlives_restarts_and_cleans_up_when_interrupted)

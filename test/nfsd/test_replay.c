@@ -48,7 +48,7 @@ Test(replay, a_resend_gets_its_first_answer_and_does_not_run)
 	assert_text("c", "C");
 }
 
-Test(replay, a_call_that_differs_in_any_way_runs)
+Test(replay, a_call_with_other_arguments_or_another_xid_runs)
 {
 	reconnect_at(1000);
 	assert_status(do_remove("a"), NFS3ERR_NOENT);

@@ -33,7 +33,8 @@ Test(ftrace, a_clock_far_off_gives_the_same_timeline)
 {
 	assert_prints("", "sed -E 's/ ([0-9]+\\.[0-9]{6}): / 7000\\1: /' " SERVER " >moved.txt; "
 			  "order() { $TRACE show --json " CLIENT " $1 | jq -r .event; }; "
-			  "cmp <(order " SERVER ") <(order moved.txt)");
+			  "! cmp -s " SERVER " moved.txt && order " SERVER
+			  " >a && order moved.txt >b && [ -s a ] && cmp a b");
 }
 
 Test(ftrace, the_sunrpc_events_only_add_names)
@@ -112,7 +113,8 @@ Test(ftrace, any_bytes_stay_text_in_json)
 
 Test(ftrace, a_dash_is_standard_input_or_output)
 {
-	assert_prints("", "cmp <($TRACE show " CLIENT ") <(cat " CLIENT " | $TRACE show -)");
+	assert_prints("", "$TRACE show " CLIENT " >a && [ -s a ] && cat " CLIENT
+			  " | $TRACE show - | cmp - a");
 	assert_prints("", "$TRACE export --format perfetto --output p " CLIENT " && "
 			  "$TRACE export --format perfetto --output - " CLIENT " | cmp - p");
 }

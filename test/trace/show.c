@@ -144,6 +144,9 @@ static void *run_flood(void *context)
 	for (uint32_t n = 1; !flood->stop; n++) {
 		flood->writer.trace.now++;
 		trace_data(&flood->writer.trace, TRACE_CHUNK_READ, 1, n, n, n, n, n);
+		/* Or it might lap every copy, and leave nothing to check. */
+		if (n % 16384 == 0)
+			g_usleep(50);
 	}
 	return NULL;
 }
@@ -154,7 +157,7 @@ Test(show, a_live_ring_gives_no_torn_record)
 	static const char check[] =
 		"all(.[]; .cid == .xid and .cid == .length and .cid == .handle and .cid == "
 		".position)"
-		" and (map(.cid) | length == 0 or . == [range(.[0]; .[0] + length)])";
+		" and (map(.cid) | . == [range(.[0]; .[0] + length)])";
 	struct flood flood = {0};
 	pthread_t thread;
 
@@ -162,7 +165,10 @@ Test(show, a_live_ring_gives_no_torn_record)
 	flood.writer.trace.now = 1;
 	cr_assert(!pthread_create(&thread, NULL, run_flood, &flood));
 	for (int round = 0; round < 20; round++)
-		assert_prints("true", "$TRACE show --json d | jq -s '%s'", check);
+		assert_prints(
+			"true",
+			"until $TRACE show --json d >out; [ -s out ]; do :; done; jq -s '%s' out",
+			check);
 	flood.stop = true;
 	pthread_join(thread, NULL);
 	writer_close(&flood.writer);
