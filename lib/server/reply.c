@@ -90,7 +90,7 @@ static NOINLINE enum wait unspill(struct request *request)
 
 	if (!request_take_buffer(request, POOL_RESULTS, request->staged))
 		return WAIT_RESULTS_POOL;
-	memcpy(request->results_buffer.addr, request->spill, request->staged);
+	copy_bulk(request->results_buffer.addr, request->spill, request->staged);
 	for (uint32_t i = 0; i < request->piece_count; i++) {
 		struct rpcrdma_buf *piece = &request->pieces[i];
 

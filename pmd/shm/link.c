@@ -14,11 +14,8 @@ enum {
 	MAX_INLINE_SIZE = 256 * KIB,
 	RING_MESSAGES = 8, /* of the largest size */
 	MIN_RING_SIZE = 32 * KIB,
-	/*
-	 * Past a core's second cache, glibc's memcpy on AMD reads each line before it overwrites
-	 * it, which is three times slower if the peer's core has the line.
-	 */
-	MAX_TRANSFER = 256 * KIB,
+	/* A copy this long keeps the queue from its other connections for some 20 microseconds. */
+	MAX_TRANSFER = MIB,
 	/* An inline byte is copied three times and crosses between cores; a chunk's only once. */
 	CHUNK_WORTHWHILE = KIB,
 	NO_BELL_INDEX = BELL_LINKS,

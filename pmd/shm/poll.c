@@ -67,8 +67,7 @@ static void prefetch_for_answer(const struct ring *out)
 	__builtin_prefetch(&out->control->unwatched);
 	if (out->at + SHORT_MESSAGE >= out->limit)
 		__builtin_prefetch(&out->control->tail);
-	for (size_t done = 0; done < SHORT_MESSAGE; done += CACHE_LINE)
-		__builtin_prefetch(out->base + out->at + done, 1);
+	ring_prefetch_to_write(out, 0, SHORT_MESSAGE);
 }
 
 /* Among many links every line is a miss, so all of a batch's are asked for before any is needed. */

@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "mem/copy.h"
 #include "shm/shm.h"
 
 enum {
@@ -200,9 +201,9 @@ static ALWAYS_INLINE enum outcome copy(struct burst *burst, const struct work *w
 	if (unlikely(!remote))
 		return DENIED;
 	if (work->op == WORK_READ)
-		memcpy(work->addr, remote, work->len);
+		copy_bulk(work->addr, remote, work->len);
 	else
-		memcpy(remote, work->addr, work->len);
+		copy_bulk(remote, work->addr, work->len);
 	burst->copied += work->len;
 	return DONE;
 }
@@ -216,6 +217,8 @@ static ALWAYS_INLINE enum outcome send_invalidate(struct burst *burst, const str
 	if (put_record(burst, RECORD_SEND_INVALIDATE, work->addr, work->len, work->rkey) == LATER)
 		return LATER;
 	binding->access = 0;
+	/* The next reply's copy could not start before this one's lines had come from the peer. */
+	ring_prefetch_to_write(&burst->link->out, 2 * CACHE_LINE, 4 * CACHE_LINE);
 	return DONE;
 }
 

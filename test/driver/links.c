@@ -12,7 +12,7 @@ static void check_description(const struct link *link, const char *private_data)
 	cr_assert_str_not_empty(link->device->name);
 	cr_assert(link->send_depth >= 4 && link->send_depth <= 16384);
 	cr_assert(link->signal_interval >= 1 && link->signal_interval <= link->send_depth);
-	cr_assert_geq(link->max_transfer, 256 * KIB);
+	cr_assert_geq(link->max_transfer, MIB);
 }
 
 Test(links, each_end_learns_of_the_other)

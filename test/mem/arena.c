@@ -70,3 +70,15 @@ Test(copy, moves_each_length_and_no_byte_more)
 			  is_all(to + 41 + len, sizeof(to) - 41 - len, 0));
 	}
 }
+
+Test(copy, a_long_one_moves_every_run)
+{
+	static uint8_t from[2 * COPY_RUN + 1];
+	static uint8_t to[sizeof(from) + 1];
+
+	for (uint32_t len = 2 * COPY_RUN - 1; len <= sizeof(from); len++) {
+		fill(from, sizeof(from), len);
+		copy_bytes(to, from, len);
+		cr_assert(is_filled(to, len, len) && is_all(to + len, sizeof(to) - len, 0));
+	}
+}
