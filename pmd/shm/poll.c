@@ -61,13 +61,12 @@ read_few(struct shm_port *port, struct completion *completion, const struct comp
 	return completion;
 }
 
-/* An answer will go here. The peer has these lines, and a post would wait for each of them. */
+/* What posting an answer will read. Not the ring: the peer would only take those lines back. */
 static void prefetch_for_answer(const struct ring *out)
 {
 	__builtin_prefetch(&out->control->unwatched);
 	if (out->at + SHORT_MESSAGE >= out->limit)
 		__builtin_prefetch(&out->control->tail);
-	ring_prefetch_to_write(out, 0, SHORT_MESSAGE);
 }
 
 /* Among many links every line is a miss, so all of a batch's are asked for before any is needed. */

@@ -208,6 +208,13 @@ static ALWAYS_INLINE enum outcome copy(struct burst *burst, const struct work *w
 	return DONE;
 }
 
+/* Replies alternate with copies, and each copy would wait for the last reply's line to come. */
+static ALWAYS_INLINE void prefetch_next_replies(const struct ring *ring)
+{
+	for (size_t line = 2; line < 6; line++)
+		__builtin_prefetch(ring->base + ring->at + line * CACHE_LINE, 1);
+}
+
 static ALWAYS_INLINE enum outcome send_invalidate(struct burst *burst, const struct work *work)
 {
 	struct binding *binding = find_binding(burst->link, work->rkey);
@@ -217,8 +224,7 @@ static ALWAYS_INLINE enum outcome send_invalidate(struct burst *burst, const str
 	if (put_record(burst, RECORD_SEND_INVALIDATE, work->addr, work->len, work->rkey) == LATER)
 		return LATER;
 	binding->access = 0;
-	/* The next reply's copy could not start before this one's lines had come from the peer. */
-	ring_prefetch_to_write(&burst->link->out, 2 * CACHE_LINE, 4 * CACHE_LINE);
+	prefetch_next_replies(&burst->link->out);
 	return DONE;
 }
 

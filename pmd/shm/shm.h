@@ -169,13 +169,6 @@ static ALWAYS_INLINE _Atomic uint64_t *ring_word(const struct ring *ring, size_t
 	return (_Atomic uint64_t *)(void *)(ring->base + at);
 }
 
-/* Takes lines from the peer's cache, starting @ahead of where the next record goes. */
-static ALWAYS_INLINE void ring_prefetch_to_write(const struct ring *ring, size_t ahead, size_t len)
-{
-	for (size_t done = 0; done < len; done += CACHE_LINE)
-		__builtin_prefetch(ring->base + ring->at + ahead + done, 1);
-}
-
 /* socket.c */
 
 /* Returns the socket: listening on @name, or connected to whoever does. */
