@@ -14,7 +14,12 @@ enum {
 	COPY_RUN = 256 * KIB,
 };
 
-void copy_in_runs(uint8_t *to, const uint8_t *from, size_t len);
+static NOINLINE __attribute__((unused)) void copy_in_runs(uint8_t *to, const uint8_t *from,
+							  size_t len)
+{
+	for (size_t done = 0; done < len; done += COPY_RUN)
+		memcpy(to + done, from + done, MIN(len - done, COPY_RUN));
+}
 
 static ALWAYS_INLINE void copy_bulk(uint8_t *to, const uint8_t *from, size_t len)
 {

@@ -1,2 +1,2 @@
-engine_sources += files('arena.c', 'copy.c', 'pool.c')
+engine_sources += files('arena.c', 'pool.c')
 engine_deps += [cc.find_library('hugetlbfs'), dependency('numa')]

@@ -15,6 +15,7 @@
 #include <rpcrdma/client.h>
 #include <rpcrdma/stats.h>
 
+#include "mem/copy.h"
 #include "session.h"
 
 enum {
@@ -160,16 +161,30 @@ static bool take_credential(struct handle *handle)
 	return true;
 }
 
+/* As xdrmem's own, but for a buffer that the server's core has been reading. */
+static bool_t put_bytes(XDR *xdr, const char *bytes, u_int len)
+{
+	uint8_t *room = (uint8_t *)XDR_INLINE(xdr, len);
+
+	if (room)
+		copy_bytes(room, (const uint8_t *)bytes, len);
+	return room != NULL;
+}
+
 static struct rpc_err submit(struct handle *handle, rpcproc_t procedure, xdrproc_t encode,
 			     void *args, uint32_t allowed_ms)
 {
 	struct rpcrdma_call *call = &handle->call;
+	struct xdr_ops ops;
 	XDR xdr;
 	int status;
 
 	if (!take_credential(handle))
 		return (struct rpc_err){RPC_AUTHERROR, .re_why = AUTH_FAILED};
 	xdrmem_create(&xdr, handle->session.buffer, handle->session.capacity, XDR_ENCODE);
+	ops = *xdr.x_ops;
+	ops.x_putbytes = put_bytes;
+	xdr.x_ops = &ops;
 	if (encode && !encode(&xdr, args))
 		return (struct rpc_err){.re_status = RPC_CANTENCODEARGS};
 

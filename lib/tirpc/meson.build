@@ -5,7 +5,7 @@ tirpc_lib = static_library(
   files('clnt.c', 'session.c', 'svc.c'),
   c_args: strict_args,
   dependencies: libtirpc_dep,
-  include_directories: public_include,
+  include_directories: internal_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
