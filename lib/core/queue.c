@@ -63,6 +63,7 @@ bool queue_take_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, size_t 
 		return false;
 	}
 	*held += buffer->pages;
+	queue->pool_pages_taken += buffer->pages;
 
 	return true;
 }
@@ -71,6 +72,7 @@ void queue_give_buffer(struct rpcrdma_queue *queue, enum pool_kind kind, uint32_
 		       struct pool_buffer *buffer)
 {
 	*held -= buffer->pages;
+	queue->pool_pages_taken -= buffer->pages;
 
 	pool_give(&queue->pools[kind], buffer);
 	queue->freed = true;

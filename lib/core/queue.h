@@ -77,7 +77,8 @@ struct rpcrdma_queue {
 	uint64_t window_first_record;
 	struct pool pools[POOL_COUNT]; /* made by the control thread before their first endpoint */
 
-	uint32_t pools_claimed; /* a bit for each that a stalled task waits for */
+	uint64_t pool_pages_taken; /* for stats, which cannot look at a pool that is being made */
+	uint32_t pools_claimed;	   /* a bit for each that a stalled task waits for */
 	struct list endpoints;
 	struct list probed; /* endpoints, the next to be looked at first */
 	struct task liveness;

@@ -21,11 +21,10 @@ void rpcrdma_queue_stats(const struct rpcrdma_queue *queue, struct rpcrdma_queue
 		.reconnects = queue->reconnects,
 		.errors = trace_count(&queue->trace, "*_err"),
 
+		.pool_bytes_in_use = queue->pool_pages_taken * POOL_PAGE,
 		.counters = queue->past,
 	};
 
-	for (const struct pool *pool = queue->pools; pool < queue->pools + POOL_COUNT; pool++)
-		all.pool_bytes_in_use += (uint64_t)(pool->pages - pool->free_pages) * POOL_PAGE;
 	list_for_each(node, &queue->endpoints)
 		counters_add(&all.counters, &CONTAINER_OF(node, struct endpoint, node)->counters);
 	for (const struct queue_port *port = queue->ports; port; port = port->next) {

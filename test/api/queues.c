@@ -56,7 +56,7 @@ Test(sleep, a_crowd_of_connections_loses_no_call_or_wake_up_as_it_grows_and_thin
 		SPAN = 1500
 	};
 	static struct probe probes[MOST * DEPTH];
-	struct rpcrdma_client *froms[MOST];
+	static struct rpcrdma_client *froms[MOST];
 	const uint32_t clients = scaled(MOST, 70);
 
 	start_callee(ENGINE_OPTIONS(.idle_us = 1, .receive_buffers = 1024));
