@@ -24,7 +24,9 @@ def beside_idle(rig):
 @row("scale")
 def many_active(rig):
     def many(depth):
-        result = rig.run(server.url, **{**SMALL_CALLS, "depth": depth}, connections=1000)
+        # As long as a default run's warm-up: each must earn its credits and touch its pages.
+        result = rig.run(server.url, **{**SMALL_CALLS, "depth": depth}, connections=1000,
+                         warmup="300ms")
         fewest = result["points"][0]["connection_ops"]["min"]
         return {f"1,000 x {depth}": result["ops_per_s"] / 1e6,
                 f"least, x {depth}": fewest / (result["ops"] / 1000)}
