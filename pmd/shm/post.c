@@ -26,6 +26,7 @@ struct burst {
 	_Atomic uint64_t *first; /* the zero word that hides the records so far, or NULL */
 	uint64_t first_header;
 	size_t copied;
+	size_t copied_at_first;
 	bool claims_any;
 	bool claims;
 	bool revokes;
@@ -38,6 +39,7 @@ static ALWAYS_INLINE void put_header(struct burst *burst, uint32_t at, uint64_t 
 	if (unlikely(!burst->first)) {
 		burst->first = word;
 		burst->first_header = header;
+		burst->copied_at_first = burst->copied;
 	} else {
 		atomic_store_explicit(word, header, memory_order_relaxed);
 	}
@@ -196,6 +198,9 @@ static ALWAYS_INLINE enum outcome copy(struct burst *burst, const struct work *w
 		return LATER;
 	if (unlikely(!burst->link->incoming))
 		return DENIED;
+	/* Short copies add up. If all replies came at the end, the two ends would idle in turn. */
+	if (unlikely(burst->first && burst->copied - burst->copied_at_first >= LONG_COPY))
+		publish(burst);
 	claim(burst, work);
 	remote = translate(burst->link, work);
 	if (unlikely(!remote))
