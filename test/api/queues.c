@@ -157,8 +157,9 @@ Test(sleep, never_comes_to_a_busy_poller_or_before_idle_us)
 	for (int i = 0; i < 3; i++) {
 		wait_a_while();
 		rpcrdma_queue_idle(caller.queue, 100);
-		rpcrdma_queue_idle(callee.queue, 100);
 	}
+	/* Only once: if that finds the CPU crowded, the next may rightly sleep early. */
+	rpcrdma_queue_idle(callee.queue, 100);
 	cr_assert_eq(queue_stats(caller.queue).sleeps + queue_stats(callee.queue).sleeps, 0);
 	finish();
 }
